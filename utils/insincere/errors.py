@@ -1,0 +1,19 @@
+"""The one error that users are meant to see, and help in wording it."""
+
+import json
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """A fault in the data or the settings, told in one line that lets the user act."""
+
+
+def quoted(value: object) -> str:
+    """A user's value, short and on one line."""
+    text = str(value)
+    return json.dumps(text if len(text) <= 40 else text[:37] + "...", ensure_ascii=False)
+
+
+def listed(values: Iterable[object]) -> str:
+    shown = [quoted(value) for value in values]
+    return ", ".join(shown if len(shown) <= 12 else [*shown[:12], "..."])

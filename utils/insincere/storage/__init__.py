@@ -1,0 +1,1 @@
+"""Bytes on disk: archives, whole files, packed dataclasses and the keyed store."""

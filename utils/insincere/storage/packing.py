@@ -1,0 +1,40 @@
+"""Dataclasses of plain values and arrays, to and from safetensors bytes. Nothing is pickled."""
+
+import json
+from typing import Any, TypeVar
+
+import numpy as np
+import safetensors.numpy
+from pydantic import ConfigDict, TypeAdapter
+
+T = TypeVar("T")
+
+ARRAY = "$array"
+DAMAGE = (ValueError, KeyError, TypeError, RecursionError, safetensors.SafetensorError)
+
+
+def pack(value: Any) -> bytes:
+    arrays: dict[str, np.ndarray] = {}
+
+    def set_aside(array: np.ndarray) -> dict[str, str]:
+        name = str(len(arrays))
+        arrays[name] = np.ascontiguousarray(array)
+        return {ARRAY: name}
+
+    outline = json.dumps(_adapter(type(value)).dump_python([value])[0], default=set_aside)
+    return safetensors.numpy.save({**arrays, "outline": np.frombuffer(outline.encode(), np.uint8)})
+
+
+def unpack(kind: type[T], packed: bytes) -> T:
+    """Raises one of DAMAGE unless the bytes hold a `kind`."""
+    arrays = safetensors.numpy.load(packed)
+    outline = json.loads(
+        arrays["outline"].tobytes(),
+        object_hook=lambda node: arrays[node[ARRAY]] if ARRAY in node else node,
+    )
+    return _adapter(kind).validate_python([outline])[0]
+
+
+def _adapter(kind: Any) -> TypeAdapter:
+    # pydantic takes a configuration for a list of dataclasses, but not for a bare one.
+    return TypeAdapter(list[kind], config=ConfigDict(arbitrary_types_allowed=True))

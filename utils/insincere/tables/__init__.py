@@ -1,0 +1,1 @@
+"""Files to clean columns, and results to files."""

@@ -1,0 +1,81 @@
+"""Tell which row of a table is its header, and which column is which."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from insincere.errors import InputError, listed, quoted
+from insincere.settings import Reading
+
+Role = Literal["text", "label", "id"]
+
+# The first of each is the competition's, and wins over the others.
+USUAL_NAMES: dict[Role, str] = {
+    "text": "question_text question questions text comment_text comment body message content",
+    "label": "target label labels class insincere is_insincere toxic flagged",
+    "id": "qid id question_id comment_id message_id post_id row_id uuid",
+}
+
+
+@dataclass(frozen=True)
+class Columns:
+    text: int
+    label: int | None
+    id: int | None
+
+
+def header_likeness(cells: Sequence[str], reading: Reading) -> int:
+    """How many of the text, label and id columns these cells name."""
+    return sum(bool(_matches(cells, role, reading)) for role in USUAL_NAMES)
+
+
+def find_columns(table: str, header: list[str], reading: Reading, labelled: bool) -> Columns:
+    def find(role: Role) -> int | None:
+        matches = _matches(header, role, reading)
+        if len(matches) > 1:
+            names = listed(header[match] for match in matches)
+            raise InputError(f"{table}: the {role} could be any of {names}; set --{role}-column.")
+        if not matches and _chosen(role, reading):
+            raise missing(role)
+        return matches[0] if matches else None
+
+    def missing(role: Role) -> InputError:
+        chosen, names = _chosen(role, reading), listed(filter(None, header))
+        if chosen:
+            return InputError(f"{table} has no column {quoted(chosen)}; its columns are {names}.")
+        return InputError(
+            f"{table} has no {role} column with a usual name. Its header reads {names}; "
+            f"name the column with --{role}-column."
+        )
+
+    text, label, id_ = find("text"), find("label") if labelled else None, find("id")
+    if labelled and label is None:
+        raise missing("label")
+    if text is None:
+        known = {id_, *_matches(header, "label", reading)} - {None}
+        others = [index for index, name in enumerate(header) if name and index not in known]
+        if not known or len(others) != 1:  # with no name known, the header may be a question
+            raise missing("text")
+        text = others[0]
+    if text in (label, id_):
+        raise InputError(f"{table}: {quoted(header[text])} cannot be the text and another column.")
+    return Columns(text, label, id_)
+
+
+def _chosen(role: Role, reading: Reading) -> str | None:
+    return getattr(reading, f"{role}_column")
+
+
+def _matches(cells: Sequence[str], role: Role, reading: Reading) -> list[int]:
+    chosen = _chosen(role, reading)
+    if chosen and cells.count(chosen) == 1:
+        return [cells.index(chosen)]
+    names = [_plain(name) for name in ([chosen] if chosen else USUAL_NAMES[role].split())]
+    plain = [_plain(cell) for cell in cells]
+    wanted = names[:1] if names[0] in plain else names
+    return [index for index, name in enumerate(plain) if name in wanted]
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\s_.\-\ufeff]", "", name).casefold()

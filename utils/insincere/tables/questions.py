@@ -1,0 +1,119 @@
+"""The one reader behind every command and interface."""
+
+from array import array
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+
+from insincere.errors import InputError, quoted
+from insincere.settings import Reading
+from insincere.tables.columns import find_columns, header_likeness
+from insincere.tables.delimited import LONGEST_CELL, Row
+from insincere.tables.formats import Table, TableSource, open_table
+from insincere.tables.labels import parse_labels
+
+CHUNK_ROWS = 50_000
+CHUNK_CHARACTERS = 8_000_000
+
+
+@dataclass(frozen=True)
+class Questions:
+    name: str
+    ids: list[str]
+    texts: list[str]
+    labels: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int8))
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+
+@dataclass(frozen=True)
+class Chunk:
+    ids: list[str]
+    texts: list[str]
+    numbers: list[int]
+    cells: list[list[str]]
+
+
+class QuestionReader:
+    """Checks a table and yields it in chunks, so that its size does not matter."""
+
+    def __init__(self, source: TableSource, reading: Reading, labelled: bool = False) -> None:
+        self.table = open_table(source, reading.encoding, partial(header_likeness, reading=reading))
+        self.columns = find_columns(self.table.name, self.table.header, reading, labelled)
+        self.id_name = "qid" if self.columns.id is None else self.table.header[self.columns.id]
+        self.rows_read = 0
+        self._id_hashes = np.zeros(0, np.int64)  # sorted; 8 bytes a row, where a set takes 100
+
+    def __iter__(self) -> Iterator[Chunk]:
+        numbers, rows, characters = [], [], 0
+        for number, cells in _full_rows(self.table):
+            length = len(cells[self.columns.text])
+            if length > LONGEST_CELL:
+                cause = f"the text is longer than the limit of {LONGEST_CELL:,} characters"
+                raise self.table.fault(number, cause)
+            numbers.append(number)
+            rows.append(cells)
+            characters += length
+            if len(rows) == CHUNK_ROWS or characters > CHUNK_CHARACTERS:
+                yield self._chunk(numbers, rows)
+                numbers, rows, characters = [], [], 0
+        if rows:
+            yield self._chunk(numbers, rows)
+        if not self.rows_read:
+            raise InputError(f"{self.table.name} has a header but no rows.")
+
+    def _chunk(self, numbers: list[int], rows: list[list[str]]) -> Chunk:
+        if self.columns.id is None:
+            ids = [str(self.rows_read + row + 1) for row in range(len(rows))]
+        else:
+            ids = [cells[self.columns.id] for cells in rows]
+            self._check_ids(ids, numbers)
+        self.rows_read += len(rows)
+        return Chunk(ids, [cells[self.columns.text] for cells in rows], numbers, rows)
+
+    def _check_ids(self, ids: list[str], numbers: list[int]) -> None:
+        if "" in ids:
+            raise self.table.fault(numbers[ids.index("")], f"{self.id_name} is empty")
+        hashes, firsts = np.unique(np.array([hash(id_) for id_ in ids]), return_index=True)
+        places = np.searchsorted(self._id_hashes, hashes)
+        fresh = places == np.searchsorted(self._id_hashes, hashes, side="right")
+        if fresh.sum() < len(ids):
+            row = np.setdiff1d(np.arange(len(ids)), firsts[fresh])[0]
+            cause = f"{self.id_name} {quoted(ids[row])} is repeated; ids must be distinct"
+            raise self.table.fault(numbers[row], cause)
+        self._id_hashes = np.insert(self._id_hashes, places, hashes)
+
+
+def read_questions(source: TableSource, reading: Reading, labelled: bool) -> Questions:
+    reader = QuestionReader(source, reading, labelled)
+    table, column = reader.table, reader.columns.label
+    ids, texts, labels, numbers = [], [], [], array("q")
+    for chunk in reader:
+        ids += chunk.ids
+        texts += chunk.texts
+        if column is not None:
+            labels += [cells[column] for cells in chunk.cells]
+            numbers.extend(chunk.numbers)
+    if column is None:
+        return Questions(table.name, ids, texts)
+
+    def fault(row: int, cause: str) -> InputError:
+        return table.fault(numbers[row], f"{table.header[column]} {cause}")
+
+    return Questions(table.name, ids, texts, parse_labels(labels, reading.positive, fault))
+
+
+def _full_rows(table: Table) -> Iterator[Row]:
+    """Rows that hold something, each checked to line up with the header."""
+    width = max(index for index, name in enumerate(table.header) if name) + 1
+    for number, cells in table.rows:
+        lone_question = len(cells) == width == 1  # kept even when empty
+        if not lone_question and not any(map(str.strip, cells)):
+            continue
+        if len(cells) < width or (len(cells) > width and any(map(str.strip, cells[width:]))):
+            hint = "; a text that holds the separator needs quotes" if len(cells) > width else ""
+            raise table.fault(number, f"{len(cells)} cells, but the header names {width}{hint}")
+        yield number, cells

@@ -1,0 +1,1 @@
+"""Texts to tokens and part-of-speech tags."""

@@ -1,0 +1,1 @@
+"""Word vectors: file formats, other sources, backfill and coverage."""
