@@ -1,0 +1,124 @@
+import numpy as np
+import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
+from scipy.special import expit
+from sklearn.metrics import f1_score, precision_recall_curve
+
+from insincere import InputError
+from insincere.ensemble import splits, threshold
+from insincere.ensemble.blend import Blend, Calibration, Scores, cross_fitted, hill_climb
+from insincere.ensemble.gate import OPEN, choose_cut
+from insincere.ensemble.metrics import Quality, proportion
+from insincere.recipes import Gating
+from insincere.text.treebank import tokenise
+
+
+def world(rows=20_000, centre=-5.0, spread=3.0):
+    """True log-odds, and labels drawn from them."""
+    rng = np.random.default_rng(0)
+    odds = rng.normal(centre, spread, rows)
+    return odds, (rng.random(rows) < expit(odds)).astype(np.int8), rng
+
+
+labelled_scores = st.lists(st.tuples(st.integers(0, 1), st.integers(1, 19)), min_size=2, max_size=60)
+
+
+@given(labelled_scores, st.floats(0.1, 0.9))
+def test_the_threshold_search_agrees_with_scikit_learn(rows, wanted):
+    labels, scores = np.array(rows)[:, 0], np.array(rows)[:, 1] / 20
+    assume(labels.any() and np.ptp(scores) > 0)
+    # The first point flags every row and the last none: neither is a choice.
+    precision, recall = (part[1:-1] for part in precision_recall_curve(labels, scores)[:2])
+    best = np.max(2 * precision * recall / np.maximum(precision + recall, 1e-12))
+    assert f1_score(labels, scores > threshold.best_f1(labels, scores)) == pytest.approx(best)
+    if precision.max() >= wanted:
+        flags = scores > threshold.lowest_with(wanted, labels, scores)
+        assert labels[flags].mean() >= wanted
+        assert flags[labels == 1].mean() == pytest.approx(recall[precision >= wanted].max())
+
+
+def test_the_usual_threshold_moves_only_when_beaten_beyond_noise():
+    odds, labels, _ = world(5000)
+    assert threshold.usual_unless_beaten(0.34, labels, expit(odds)).threshold == 0.34
+    assert threshold.usual_unless_beaten(0.34, labels, expit(odds - 3)).threshold < 0.1
+    assert "one answer" in threshold.usual_unless_beaten(0.34, labels, expit(odds) / 4).reason
+
+
+def test_an_unreachable_precision_is_refused():
+    with pytest.raises(InputError, match=r"the highest is 0\.50"):
+        threshold.for_precision(0.9, np.array([0, 1, 0, 0]), np.array([0.9, 0.8, 0.2, 0.1]))
+
+
+def test_the_f1_interval_matches_a_bootstrap_of_rows():
+    odds, labels, rng = world(2000)
+    flags = odds > -0.6
+    draws = rng.integers(2000, size=(1000, 2000))
+    resampled = 2 * (labels & flags)[draws].sum(1) / (labels + flags)[draws].sum(1)
+    f1 = Quality.of(labels, flags).f1
+    assert f1.value == pytest.approx(f1_score(labels, flags))
+    assert (f1.low, f1.high) == pytest.approx(np.quantile(resampled, [0.025, 0.975]), abs=0.01)
+    assert (proportion(0, 10).low, proportion(0, 10).high) == pytest.approx((0, 0.2775), abs=1e-4)
+
+
+def test_the_gate_drops_seventy_percent_when_that_loses_little():
+    odds, labels, _ = world(spread=3.5, centre=-6)
+    cut, reason = choose_cut(expit(odds), labels, Gating())
+    assert (np.mean(expit(odds) <= cut), reason) == (0.7, None)
+
+
+@pytest.mark.parametrize(
+    ("shape", "cause"),
+    [({"rows": 1000}, "few rows"), ({"centre": 0.3}, "common"), ({"centre": -3, "spread": 1}, "too many")],
+)
+def test_the_gate_cuts_less_and_says_why(shape, cause):
+    odds, labels, _ = world(**shape)
+    cut, reason = choose_cut(expit(odds), labels, Gating())
+    assert cause in reason
+    assert labels[expit(odds) <= cut].sum() <= 0.05 * labels.sum()
+
+
+def test_a_gate_with_one_score_for_all_stays_open():
+    assert choose_cut(np.full(20_000, 0.1), world()[1], Gating())[0] == OPEN
+
+
+def test_weights_follow_the_evidence_only_as_far_as_it_goes():
+    odds, labels, rng = world(60_000)
+    members = expit(np.column_stack([odds, rng.permutation(odds)]))
+    assert hill_climb(members, labels)[0] > 0.9
+    assert 0.5 < hill_climb(members[:300], labels[:300])[0] < 0.55
+
+
+def test_calibration_undoes_overconfidence():
+    odds, labels, _ = world(centre=-2, spread=1.5)
+    calibration = Calibration.fit(expit(2 * odds + 1), labels)
+    assert (calibration.slope, calibration.shift) == pytest.approx((0.5, -0.5), abs=0.06)
+
+
+def test_rows_that_the_gate_stops_get_its_calibrated_probability_and_no_row_grades_itself():
+    odds, labels, _ = world(3000)
+    passed = odds > -3
+    scores = Scores.of(expit(odds + 2), passed, [expit(odds[passed])])
+    probabilities = Blend.fit(scores, labels)(scores)
+    assert probabilities.min() > 0
+    assert probabilities[~passed].mean() == pytest.approx(expit(odds[~passed]).mean(), rel=0.3)
+    row = np.flatnonzero(passed & (labels == 0))[0]
+    others = next(fold.train for fold in splits.inner_folds(labels) if row in fold.held_out)
+    assert cross_fitted(scores, labels)[row] == Blend.fit(scores.take(others), labels[others])(scores)[row]
+
+
+def test_copies_are_texts_with_the_same_tokens():
+    texts = ["Why so?", "so Why?", "WHY  so ?", "", "Why so", " ", "Why so?"]
+    assert splits.copy_groups(tokenise(texts)).tolist() == [0, 1, 0, 3, 4, 3, 0]
+
+
+@pytest.mark.parametrize(("distinct", "folds", "expected"), [(4000, None, 1), (400, None, 3), (4000, 4, 4)])
+def test_splits_are_stratified_and_keep_copies_together(distinct, folds, expected):
+    groups = np.r_[np.arange(distinct), np.arange(0, distinct, 3)]
+    labels = (groups < distinct / 10).astype(np.int8)  # sorted by label
+    made = splits.split(labels, groups, 0.1, folds)
+    assert len(made) == expected
+    for fold in made:
+        assert sorted([*fold.train, *fold.held_out]) == list(range(len(labels)))
+        assert not set(groups[fold.train]) & set(groups[fold.held_out])
+        assert labels[fold.held_out].mean() == pytest.approx(0.1, abs=0.03)

@@ -1,0 +1,1 @@
+"""Splits, the gate, members, their blend and its threshold."""

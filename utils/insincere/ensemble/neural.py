@@ -1,0 +1,84 @@
+"""A network as a member: frozen word vectors first, then the word vectors alone."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from insincere.ensemble.member import Epoch, Examples
+from insincere.ensemble.metrics import log_loss
+from insincere.recipes import Network
+from insincere.text.tokens import Tokens
+from insincere.training.schedule import phases
+from insincere.vectors.lexicon import Lexicon
+
+if TYPE_CHECKING:
+    from insincere.training.loops import Scorer
+
+
+@dataclass
+class NeuralMember:
+    spec: Network
+    width: int
+    weights: list[np.ndarray]
+    slots: dict[str, int]  # for each tuned word or (word, tag) pair, its row of `changes`
+    changes: np.ndarray  # (slots + 1, width), added to the lexicon's vectors; row 0 is zero
+
+    @classmethod
+    def fit(
+        cls, spec: Network, examples: Examples, watched: Examples, lexicon: Lexicon, seed: int
+    ) -> tuple[Self, list[Epoch]]:
+        from insincere.networks.assembly import build, with_tunable_words
+        from insincere.training.loops import Scorer, train
+
+        width, labels, rng = lexicon.matrix.shape[1], examples.labels, np.random.default_rng(seed)
+        network = build(spec, width, seed, examples.prior)
+        member = cls(spec, width, [], {}, np.zeros((1, width), np.float16))
+        member._scorer = Scorer(network, spec.name)
+        tokens, table = member._embed(examples.tokens, lexicon)
+        frozen, embedding = phases(spec, len(labels))
+        history = []
+
+        def record(phase: str, loss: float) -> None:
+            scores = member.score(watched.tokens, lexicon) if len(watched.labels) else None
+            held_out = None if scores is None else log_loss(watched.labels, scores)
+            history.append(Epoch(phase, loss, held_out))
+
+        for loss in train(network, spec.name, frozen, tokens, [table], labels, rng):
+            record(frozen.name, loss)
+        member.weights = network.get_weights()
+
+        if embedding.epochs:
+            tuned = tokens.commonest(spec.tuned_words)
+            member.slots = {tokens.words[word]: slot for slot, word in enumerate(tuned, 1)}
+            tunable, changes = with_tunable_words(network, len(tuned))
+            tables = [table, member._slots_of(tokens)]
+            for loss in train(tunable, spec.name, embedding, tokens, tables, labels, rng):
+                member.changes = changes.get_weights()[0].astype(np.float16)
+                record(embedding.name, loss)
+        return member, history
+
+    def score(self, tokens: Tokens, lexicon: Lexicon) -> np.ndarray:
+        return self._scorer(*self._embed(tokens, lexicon))
+
+    def _embed(self, tokens: Tokens, lexicon: Lexicon) -> tuple[Tokens, np.ndarray]:
+        table = lexicon.lookup(tokens.words)
+        if self.spec.tagged:  # the pairs of one word start from its vector
+            tokens, words = tokens.paired()
+            table = table[words]
+        if self.slots:
+            table += self.changes[self._slots_of(tokens)]
+        return tokens, table
+
+    def _slots_of(self, tokens: Tokens) -> np.ndarray:
+        return np.array([self.slots.get(word, 0) for word in tokens.words], np.int32)
+
+    @cached_property
+    def _scorer(self) -> "Scorer":
+        from insincere.networks.assembly import build
+        from insincere.training.loops import Scorer
+
+        network = build(self.spec, self.width)
+        network.set_weights(self.weights)
+        return Scorer(network, self.spec.name)

@@ -1,0 +1,1 @@
+"""Layers and architectures, as pure builders. Keras is imported through `backend` alone."""

@@ -1,0 +1,74 @@
+"""Keras, imported quietly, and the little that differs between its back ends."""
+
+import os
+import shutil
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from insincere.errors import InputError
+
+Tensor = Any
+
+
+@contextmanager
+def _muted() -> Iterator[None]:
+    """TensorFlow's C++ writes to standard error while it starts, whatever its log level."""
+    sys.stderr.flush()
+    saved = os.dup(2)
+    with open(os.devnull, "w") as nowhere:
+        os.dup2(nowhere.fileno(), 2)
+    try:
+        yield
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)
+
+
+os.environ.setdefault("KERAS_BACKEND", "tensorflow")
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # leave room for runs side by side
+
+with _muted():
+    import keras
+
+    NAME: str = keras.backend.backend()
+    if NAME == "tensorflow":
+        import tensorflow as tf
+
+        tf.get_logger().setLevel("ERROR")
+        ON_GPU = bool(tf.config.list_logical_devices("GPU"))
+    elif NAME == "torch":
+        import torch
+
+        ON_GPU = torch.cuda.is_available()
+    else:
+        raise InputError(f"KERAS_BACKEND is {NAME}; expected tensorflow or torch.")
+
+
+def compiled(function: Callable[..., Any], learns: bool) -> Callable[..., Any]:
+    """`function` of arrays, traced once for any number of rows and steps."""
+    if NAME == "torch":
+        return function if learns else torch.no_grad()(function)
+    traced = None
+
+    def call(*arrays: Any) -> Any:
+        nonlocal traced
+        if traced is None:
+            shapes = [(None, None)[: array.ndim] + array.shape[2:] for array in arrays]
+            signature = map(tf.TensorSpec, shapes, [array.dtype for array in arrays])
+            traced = tf.function(function, autograph=False).get_concrete_function(*signature)
+        return traced(*map(tf.constant, arrays))
+
+    return call
+
+
+def device_notice(on_gpu: bool = ON_GPU, name: str = NAME, version: str = keras.version()) -> str:
+    """Where training will run, and what keeps it from full speed."""
+    notice = f"Keras {version} on {name}, on the {'GPU' if on_gpu else 'CPU'}."
+    if on_gpu and name == "torch" and tuple(map(int, version.split(".")[:2])) < (3, 15):
+        return f"{notice} GRU and LSTM layers fall back from cuDNN: on torch it needs Keras 3.15."
+    if not on_gpu and shutil.which("nvidia-smi") and name == "tensorflow":
+        return f"{notice} To use an NVIDIA GPU, install the gpu extra: pip install '.[gpu]'"
+    return notice

@@ -1,0 +1,1 @@
+"""Batches, schedules, and the loops that train and score a network."""

@@ -1,0 +1,57 @@
+"""Batches in which a row's padding depends on that row alone.
+
+Each row is padded on the left to the next rung of a short ladder, and a batch holds rows of one
+rung. So little work goes to padding, no mask is needed, and no score depends on a neighbour.
+"""
+
+import math
+
+import numpy as np
+
+from insincere.text.tokens import Tokens
+
+LADDER = np.r_[8, 10, 12, 14, 16, 20, 24, 28, 32, 40, 50, 64, 96, 128, 192, 256, 384, 512, 768, 1024, 4096]
+USUAL_LIMIT, LONGEST_LIMIT = 64, 1024
+TOKENS_A_SCORING_BATCH = 8192
+
+
+def rungs(lengths: np.ndarray) -> np.ndarray:
+    return LADDER[np.searchsorted(LADDER, lengths)]
+
+
+def length_limit(lengths: np.ndarray) -> int:
+    """The rung that holds all but one in a thousand of these rows whole."""
+    return int(rungs(np.clip(np.quantile(lengths, 0.999), USUAL_LIMIT, LONGEST_LIMIT)))
+
+
+def training_batches(lengths: np.ndarray, size: int, rng: np.random.Generator) -> list[np.ndarray]:
+    """One epoch's rows, shuffled within each rung and then batch by batch."""
+    batches = [
+        batch
+        for _, rows in _by_rung(lengths)
+        for batch in np.array_split(rng.permutation(rows), math.ceil(len(rows) / size))
+    ]
+    return [batches[place] for place in rng.permutation(len(batches))]
+
+
+def scoring_batches(lengths: np.ndarray) -> list[np.ndarray]:
+    return [
+        batch
+        for rung, rows in _by_rung(lengths)
+        for batch in np.array_split(rows, math.ceil(len(rows) * rung / TOKENS_A_SCORING_BATCH))
+    ]
+
+
+def padded(tokens: Tokens, rows: np.ndarray, by_word: np.ndarray) -> np.ndarray:
+    """Each token's entry in `by_word`, with zeros on the left: (rows, rung, ...)."""
+    starts, ends = tokens.offsets[rows, None], tokens.offsets[rows + 1, None]
+    positions = ends + np.arange(-int(rungs((ends - starts).max())), 0)
+    real = positions >= starts
+    batch = np.zeros(positions.shape + by_word.shape[1:], by_word.dtype)
+    batch[real] = by_word[tokens.ids[positions[real]]]
+    return batch
+
+
+def _by_rung(lengths: np.ndarray) -> list[tuple[int, np.ndarray]]:
+    of_row = rungs(lengths)
+    return [(rung, np.flatnonzero(of_row == rung)) for rung in np.unique(of_row).tolist()]
