@@ -1,0 +1,3 @@
+from insincere.cli import main
+
+main()

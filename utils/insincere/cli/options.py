@@ -1,0 +1,42 @@
+"""The options that several subcommands share. Each is a field of Settings by the same name."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+
+def _option(panel: str, metavar: str | None, text: str) -> Any:
+    return Option(help=text, metavar=metavar, rich_help_panel=panel, show_default=False)
+
+
+ModelFolder = Annotated[Path, Argument(metavar="MODEL", help="A model's folder, or its run's.")]
+TableFile = Annotated[Path, Argument(metavar="TABLE", help="A table, or - for standard input.")]
+OutFolder = Annotated[Path, Option("--out", metavar="DIR", help="The folder for the results.")]
+
+Recipe = Annotated[
+    str, _option("Training", "NAME|FILE", "kernel (the default), fast, classic, or a TOML file.")
+]
+Vectors = Annotated[
+    list[str] | None,
+    _option("Training", "SOURCE", "A file, zip or folder, NAME=FILE, spacy, minilm or corpus. Repeatable."),
+]
+Seed = Annotated[int, _option("Training", "N", "Seeds the members, not the split.")]
+Seeds = Annotated[int, _option("Training", "N", "Train each member this many times.")]
+Refit = Annotated[bool, _option("Training", None, "Train again on every row after validating.")]
+TimeBudget = Annotated[float | None, _option("Training", "MINUTES", "Leave out what would not end in time.")]
+
+Folds = Annotated[int | None, _option("Validation", "K", "Cross-validate instead of holding out a tenth.")]
+Validation = Annotated[Path | None, _option("Validation", "FILE", "Validate on this labelled table.")]
+Threshold = Annotated[float | None, _option("Threshold", "X", "Flag texts above this probability.")]
+MinPrecision = Annotated[float | None, _option("Threshold", "P", "Choose the threshold for this precision.")]
+
+Test = Annotated[Path | None, _option("Tables", "FILE", "The table to score, if not the folder's test.csv.")]
+TextColumn = Annotated[str | None, _option("Tables", "NAME", "The column of texts.")]
+LabelColumn = Annotated[str | None, _option("Tables", "NAME", "The column of labels.")]
+IdColumn = Annotated[str | None, _option("Tables", "NAME", "The column of ids.")]
+Positive = Annotated[str | None, _option("Tables", "LABEL", "The label to flag, where labels are names.")]
+Encoding = Annotated[str | None, _option("Tables", "NAME", "Such as cp1252 or utf-16, if not UTF-8.")]
+
+IdentityTerms = Annotated[Path | None, _option("Report", "FILE", "Terms to audit, one a line.")]
+HideText = Annotated[bool, _option("Report", None, "Leave all of the data's text out of the report.")]

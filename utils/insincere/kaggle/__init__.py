@@ -1,0 +1,1 @@
+"""To Kaggle and from it."""

@@ -1,0 +1,139 @@
+"""The project's notebook with the package written into it, ready for `kaggle kernels push`."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from insincere.errors import InputError, quoted
+from insincere.pipeline.plan import checked_recipe
+from insincere.progress import say
+from insincere.recipes import BUILT_IN
+from insincere.settings import Settings
+from insincere.storage.files import whole
+from insincere.tables.layout import COMPETITION
+
+Cell = dict[str, Any]
+
+PACKAGE = Path(__file__).parents[1]
+NOT_NEEDED = {"cli", "kaggle", "sample", "__main__.py"}
+SIZE_LIMIT = 1_000_000  # bytes; Kaggle refuses a source of this size
+NO_NAME = "your-kaggle-name"
+
+ABOUT = """\
+## The package
+
+The folded cells below write out the `insincere` package, one file each, so that this notebook needs
+no internet and no other data set. The method itself goes on after them."""
+PREPARE = """\
+import sys
+import tempfile
+from pathlib import Path
+
+package = Path(tempfile.mkdtemp(), "insincere")
+for folder in {folders}:
+    (package / folder).mkdir(parents=True, exist_ok=True)
+sys.path.insert(0, str(package.parent))"""
+
+
+def write_bundle(out: Path, settings: Settings, kernel_id: str | None) -> None:
+    checked_recipe(settings)
+    metadata = _metadata(kernel_id or _default_id(settings.recipe))
+    notebook = json.dumps(_notebook(settings), indent=1)
+    if len(notebook) >= SIZE_LIMIT:
+        raise InputError(f"The notebook would have {len(notebook):,} bytes, and Kaggle refuses a million.")
+    if (out / "kernel.ipynb").exists() and "%%writefile {package}" not in (out / "kernel.ipynb").read_text(
+        "utf-8"
+    ):
+        raise InputError(
+            f"{out / 'kernel.ipynb'} is no bundle, and would be overwritten; choose another --out."
+        )
+    for name, text in ("kernel.ipynb", notebook), ("kernel-metadata.json", json.dumps(metadata, indent=2)):
+        with whole(out / name) as draft:
+            draft.write_text(text + "\n", "utf-8")
+    say(f"Wrote kernel.ipynb and kernel-metadata.json. Submit with: kaggle kernels push -p {out}")
+    if metadata["id"].startswith(NO_NAME):
+        say(f"First replace {NO_NAME} in kernel-metadata.json, or bundle again with --id USER/NAME.")
+
+
+def _notebook(settings: Settings) -> dict[str, Any]:
+    # A wheel carries the notebook; a checkout has it at its root.
+    paths = PACKAGE / "kernel.ipynb", PACKAGE.parents[1] / "kernel.ipynb"
+    notebook = json.loads(next(filter(Path.exists, paths)).read_text("utf-8"))
+    cells = notebook["cells"]
+    place = next(n for n, cell in enumerate(cells) if "parameters" in cell["metadata"].get("tags", []))
+    values = settings.but(output_dir=".", competition=True).model_dump(mode="json", exclude_defaults=True)
+    added = list(_package_cells())
+    if settings.recipe not in BUILT_IN:
+        values["recipe"] = re.sub(r"[^\w-]", "_", Path(settings.recipe).stem, flags=re.ASCII) + ".toml"
+        added.append(_file_cell(values["recipe"], Path(settings.recipe)))
+    cells[place]["source"] = [_with_value(line, values) for line in cells[place]["source"]]
+    cells[place + 1 : place + 1] = [cell | {"id": f"package-{n}"} for n, cell in enumerate(added)]
+    for cell in cells:  # a checkout's notebook may have been run on private data
+        if cell["cell_type"] == "code":
+            cell |= {"outputs": [], "execution_count": None}
+    return notebook
+
+
+def _with_value(line: str, values: dict[str, Any]) -> str:
+    name = line.partition(" = ")[0]
+    return re.sub(r"= \S+", lambda _: f"= {values[name]!r}", line, count=1) if name in values else line
+
+
+def _package_cells() -> Iterator[Cell]:
+    files = [
+        path.relative_to(PACKAGE)
+        for path in sorted(PACKAGE.rglob("*"))
+        if path.suffix in (".py", ".toml", ".html", ".css", ".txt")
+    ]
+    files = [file for file in files if file.parts[0] not in NOT_NEEDED]
+    folders = sorted({file.parent.as_posix() for file in files})
+    yield {"cell_type": "markdown", "metadata": {}, "source": ABOUT}
+    yield _folded(PREPARE.format(folders=folders))
+    for file in files:
+        yield _file_cell(f"{{package}}/{file.as_posix()}", PACKAGE / file)
+
+
+def _file_cell(target: str, source: Path) -> Cell:
+    return _folded(f"%%writefile {target}\n{source.read_text('utf-8-sig')}")
+
+
+def _folded(source: str) -> Cell:
+    hidden = {"source_hidden": True, "outputs_hidden": True}
+    metadata = {"_kg_hide-input": True, "_kg_hide-output": True, "jupyter": hidden}
+    return {"cell_type": "code", "metadata": metadata, "source": source.splitlines(keepends=True)}
+
+
+def _default_id(recipe: str) -> str:
+    from kagglehub.config import get_kaggle_credentials
+
+    try:
+        name = getattr(get_kaggle_credentials(), "username", None)
+    except ValueError:  # a damaged kaggle.json is for `kaggle kernels push` to complain of
+        name = None
+    slug = re.sub(r"[^a-z0-9]+", "-", f"insincere {Path(recipe).stem[:40]}".lower()).strip("-")
+    return f"{name or NO_NAME}/{slug}"
+
+
+def _metadata(kernel_id: str) -> dict[str, Any]:
+    if not (match := re.fullmatch(r"[\w.-]+/([a-z0-9-]{5,50})", kernel_id)):
+        raise InputError(
+            f"--id is {quoted(kernel_id)}; expected USER/NAME, the name being 5 to 50 lower-case "
+            "letters, digits and hyphens."
+        )
+    return {
+        "id": kernel_id,
+        "title": match[1].replace("-", " "),  # Kaggle derives the name from the title
+        "code_file": "kernel.ipynb",
+        "language": "python",
+        "kernel_type": "notebook",
+        "is_private": True,
+        "enable_gpu": True,
+        "machine_shape": "NvidiaTeslaT4",  # unset, it is a P100, on which the image's torch fails
+        "enable_internet": False,
+        "competition_sources": [COMPETITION],
+        "dataset_sources": [],
+        "kernel_sources": [],
+        "model_sources": [],
+    }

@@ -1,0 +1,1 @@
+"""The stages in order, the run folder and the saved model."""

@@ -1,0 +1,69 @@
+"""A trained ensemble, from raw texts to probabilities."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from insincere.ensemble.blend import Blend, Scores
+from insincere.ensemble.gate import passes
+from insincere.ensemble.jobs import AnyMember
+from insincere.text.tags import Tagger
+from insincere.text.tokens import Tokens
+from insincere.text.treebank import tokenise
+from insincere.vectors.lexicon import Lexicon
+
+Label = bool | int | float | str
+
+
+@dataclass(frozen=True)
+class Team:
+    """The gate and the members of one fold."""
+
+    gate: AnyMember
+    cut: float
+    members: list[AnyMember]
+
+
+@dataclass
+class Model:
+    recipe: str
+    length: int
+    lexicons: dict[str, Lexicon]
+    tagger: Tagger | None
+    teams: list[Team]
+    blend: Blend
+    threshold: float
+    classes: tuple[Label, Label] = (0, 1)  # negative, positive
+
+    def probabilities(self, texts: Sequence[str], oddities: Counter[str] | None = None) -> np.ndarray:
+        """`oddities` is told how many of the texts were empty, cut or mostly unknown."""
+        if not len(texts):
+            return np.zeros(0)
+        tokens = tokenise(texts)
+        if oddities is not None:
+            lexicon = self.lexicons[self.teams[0].gate.spec.vectors]
+            oddities.update(count_oddities(tokens, self.length, lexicon))
+        return self.blend(*(self._scores(team, tokens.cut(self.length)) for team in self.teams))
+
+    def _scores(self, team: Team, tokens: Tokens) -> Scores:
+        lexicon = self.lexicons[team.gate.spec.vectors]
+        gate = team.gate.score(tokens, lexicon)
+        passed = passes(gate, team.cut, tokens, lexicon)
+        hard = tokens.take(np.flatnonzero(passed))
+        hard = self.tagger.tag(hard) if self.tagger else hard
+        scores = [member.score(hard, self.lexicons[member.spec.vectors]) for member in team.members]
+        return Scores.of(gate, passed, scores)
+
+
+def count_oddities(tokens: Tokens, length: int, lexicon: Lexicon) -> dict[str, int]:
+    return {
+        "empty": int(np.sum(tokens.lengths == 0)),
+        f"cut to {length} tokens": int(np.sum(tokens.lengths > length)),
+        "mostly unknown words": int(lexicon.mostly_unknown(tokens).sum()),
+    }
+
+
+def describe_oddities(oddities: dict[str, int]) -> str:
+    return ", ".join(f"{count:,} {kind}" for kind, count in oddities.items())

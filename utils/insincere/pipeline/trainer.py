@@ -1,0 +1,146 @@
+"""Turn folds into jobs, a gate and then its members, and keep what each job gives."""
+
+import math
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+
+from insincere.ensemble.blend import Scores
+from insincere.ensemble.gate import OPEN, choose_cut, passes
+from insincere.ensemble.jobs import Job, Outcome
+from insincere.ensemble.member import Examples
+from insincere.ensemble.splits import Fold
+from insincere.pipeline.model import Team
+from insincere.pipeline.workers import started
+from insincere.progress import OutOfTimeError, check_time, deadline, say, using
+from insincere.recipes import Recipe, Spec
+from insincere.storage.store import Store, digest
+from insincere.text.tags import Tagger
+from insincere.text.tokens import Tokens
+from insincere.vectors.lexicon import Lexicon
+
+MOST_WATCHED = 2000  # held-out rows scored after every epoch
+
+
+@dataclass(frozen=True)
+class Gated:
+    """A fold whose gate is trained."""
+
+    fold: Fold
+    outcome: Outcome
+    cut: float
+    held_back_by: str | None  # why less was dropped than the recipe asks
+    kept: np.ndarray  # the training rows left for the members
+    others: np.ndarray  # the held-out rows, then the test rows
+    passed: np.ndarray  # which of the others the members score
+
+
+@dataclass(frozen=True)
+class Trained:
+    """A fold whose members are trained too."""
+
+    gated: Gated
+    members: dict[str, Outcome]
+
+    @property
+    def scores(self) -> Scores:
+        members = [outcome.scores for outcome in self.members.values()]
+        return Scores.of(self.gated.outcome.scores, self.gated.passed, members)
+
+
+@dataclass
+class Trainer:
+    recipe: Recipe
+    seed: int
+    tokens: Tokens
+    labels: np.ndarray  # of the first rows; the rest are test rows
+    lexicons: dict[str, Lexicon]
+    tagger: Callable[[], Tagger]
+    store: Store
+    key: str  # stands for the tokens, the labels and the lexicons
+    _tagged: dict[str, Tokens] = field(default_factory=dict)
+    _tagging: threading.Lock = field(default_factory=threading.Lock)
+
+    def gates(self, folds: Sequence[Fold]) -> list[Gated]:
+        with started([partial(self._gate, fold) for fold in folds]) as futures:
+            return [future.result() for future in futures]
+
+    def members(
+        self,
+        specs: Sequence[Spec],
+        gates: Sequence[Gated],
+        due: float = math.inf,
+        after_each: Callable[[list[Trained]], None] | None = None,
+    ) -> list[Trained]:
+        """Members that would end after `due` are left out, except the first."""
+
+        def task(spec: Spec, gated: Gated) -> Outcome | None:
+            try:
+                with using(deadline, deadline.get() if spec is specs[0] else min(due, deadline.get())):
+                    return self._member(spec, gated)
+            except OutOfTimeError:
+                return None
+
+        trained = [Trained(gated, {}) for gated in gates]
+        with started([partial(task, spec, gated) for spec in specs for gated in gates]) as futures:
+            results = (future.result() for future in futures)
+            for spec in specs:
+                outcomes = list(filter(None, [next(results) for _ in gates]))
+                if len(outcomes) < len(gates):
+                    say(f"Left out {spec.name}: it would not end within the time budget.")
+                    continue
+                for fold, outcome in zip(trained, outcomes, strict=True):
+                    fold.members[spec.name] = outcome
+                if after_each:
+                    after_each(trained)
+        return trained
+
+    def team(self, trained: Trained) -> Team:
+        gated, members = trained.gated, [outcome.member for outcome in trained.members.values()]
+        return Team(gated.outcome.member, gated.cut if self.recipe.gating.at_prediction else OPEN, members)
+
+    def _gate(self, fold: Fold) -> Gated:
+        spec, gating = self.recipe.gate, self.recipe.gating
+        others = np.concatenate([fold.held_out, np.arange(len(self.labels), len(self.tokens))])
+        outcome = self._outcome(spec, fold.train, others, own_folds=gating.folds)
+        cut, held_back_by = choose_cut(outcome.own_scores, self.labels[fold.train], gating)
+        later_cut = cut if gating.at_prediction else OPEN
+        passed = passes(outcome.scores, later_cut, self.tokens.take(others), self.lexicons[spec.vectors])
+        return Gated(fold, outcome, cut, held_back_by, fold.train[outcome.own_scores > cut], others, passed)
+
+    def _member(self, spec: Spec, gated: Gated) -> Outcome:
+        return self._outcome(spec, gated.kept, gated.others[gated.passed])
+
+    def _outcome(self, spec: Spec, train: np.ndarray, others: np.ndarray, own_folds: int = 0) -> Outcome:
+        """Train on some rows and score others, unless just that was done before."""
+
+        def run() -> Outcome:
+            check_time()
+            take = self._take_tagged if spec.tagged else self.tokens.take
+            examples, other_tokens = Examples(take(train), self.labels[train]), take(others)
+            labelled = np.flatnonzero(others < len(self.labels))
+            sample = labelled[:: math.ceil(len(labelled) / MOST_WATCHED) or 1]
+            watched = Examples(other_tokens.take(sample), self.labels[others[sample]])
+            seed = int(digest(self.seed, spec.name, len(train), int(train.sum()))[:7], 16)
+            lexicon = self.lexicons[spec.vectors]
+            return Job(spec, seed, lexicon, examples, watched, other_tokens, own_folds).run()
+
+        key = digest(self.key, self.seed, spec, train, others, own_folds)
+        known = self.store.has(key)
+        outcome = self.store.keep(Outcome, key, run)
+        if known:
+            say(f"Reused {spec.name} from an earlier run.")
+        else:
+            say(f"Trained {spec.name} on {len(train):,} rows in {outcome.seconds:.0f} s.")
+        return outcome
+
+    def _take_tagged(self, rows: np.ndarray) -> Tokens:
+        key = digest(self.key, "tags", rows)
+        with self._tagging:  # the tagged members of a fold want the same rows
+            if key not in self._tagged:
+                tokens = self.tokens.take(rows)
+                self._tagged[key] = self.store.keep(Tokens, key, lambda: self.tagger().tag(tokens))
+            return self._tagged[key]

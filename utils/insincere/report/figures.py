@@ -1,0 +1,156 @@
+"""A run's figures, for the notebook and the report alike. None holds any of the data's text."""
+
+import math
+from collections.abc import Callable
+from functools import wraps
+
+import numpy as np
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+from scipy.special import expit, logit
+
+from insincere.ensemble.gate import OPEN
+from insincere.ensemble.metrics import proportion
+from insincere.ensemble.threshold import Curve
+from insincere.pipeline.stages import Stages
+from insincere.report.canvas import BLUE, GREY, INK, RED, Picture, canvas, legend, styled
+
+Drawing = Callable[[Stages], Picture | None]
+
+BACKFILLS = {
+    "as written": (["exact"], BLUE),
+    "another case": (["case"], "#6ea0d6"),
+    "number or symbol": (["number", "symbol"], "#5aa483"),
+    "plural, stem or parts": (["plural", "stem", "stripped", "pieces"], "#e2b04a"),
+    "unknown": (["unknown"], RED),
+}
+
+
+def needs_validation(draw: Drawing) -> Drawing:
+    return wraps(draw)(lambda run: draw(run) if len(run.blend()) else None)
+
+
+def lengths(run: Stages) -> Picture:
+    picture, axes = canvas("How long the texts are", "tokens", "questions")
+    counts = np.bincount(np.minimum(run.tokenise().lengths, run.length), minlength=run.length + 1)
+    axes.stairs(counts, np.arange(len(counts) + 1) - 0.5, fill=True, color=BLUE)
+    axes.axvline(run.length, color=INK, ls=":", label=f"cut to {run.length}")
+    legend(axes)
+    return picture
+
+
+def coverage(run: Stages) -> Picture:
+    run.load_vectors()
+    picture, axes = canvas(
+        "How distinct tokens found their vector", size=(5.6, 1.5 + 0.4 * len(run.coverage))
+    )
+    left = np.zeros(len(run.coverage))
+    for label, (ways, colour) in BACKFILLS.items():
+        shares = [sum(one.by_way[way] for way in ways) for one in run.coverage.values()]
+        axes.barh(list(run.coverage), shares, left=left, color=colour, label=label)
+        left += shares
+    axes.set(xlim=(0, 1))
+    axes.invert_yaxis()
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    picture.legend(loc="outside lower center", ncols=3, frameon=False, fontsize=8.5)
+    return picture
+
+
+def gate(run: Stages) -> Picture:
+    gated = run.train_gate()[0]
+    odds = logit(np.clip(gated.outcome.own_scores, 1e-5, 1 - 1e-5))
+    picture, axes = canvas("The gate's scores of the training rows", "score", "share of each class")
+    edges, labels = np.histogram_bin_edges(odds, 40).tolist(), run.inputs.labels[gated.fold.train]
+    for label, (name, colour) in enumerate([("sincere", BLUE), ("insincere", RED)]):
+        counts = np.histogram(odds[labels == label], edges)[0]
+        axes.stairs(counts / counts.sum(), edges, fill=True, color=colour, alpha=0.65, label=name)
+    if gated.cut != OPEN:
+        axes.axvspan(
+            edges[0], logit(max(gated.cut, 1e-5)), color=GREY, alpha=0.25, lw=0, zorder=0, label="dropped"
+        )
+    ticks = [p for p in (0.0001, 0.001, 0.01, 0.1, 0.5, 0.9, 0.99) if expit(edges[0]) < p < expit(edges[-1])]
+    axes.set_xticks(logit(ticks), [str(tick) for tick in ticks])
+    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    legend(axes)
+    return picture
+
+
+def learning_curves(run: Stages) -> Picture | None:
+    members = run.train_members()[0].members
+    histories = {name: outcome.history for name, outcome in members.items() if outcome.history}
+    if not histories:
+        return None
+    columns = min(5, len(histories))
+    rows = math.ceil(len(histories) / columns)
+    picture, first = canvas("Log loss by epoch", size=(max(5.6, 2.2 * columns), 1 + 1.9 * rows))
+    first.remove()
+    grid = picture.subplots(rows, columns, sharey=True, squeeze=False).ravel()
+    for axes, (name, history) in zip(grid, histories.items(), strict=False):
+        epochs = np.arange(1, len(history) + 1)
+        styled(axes).set_title(name, size=9.5, color=INK)
+        axes.plot(epochs, [epoch.loss for epoch in history], ".-", color=BLUE, label="training")
+        if history[0].held_out_loss is not None:
+            axes.plot(epochs, [epoch.held_out_loss for epoch in history], ".-", color=RED, label="held out")
+        if tuned := sum(epoch.phase == "embedding" for epoch in history):
+            end = len(history) + 0.5
+            axes.axvspan(end - tuned, end, color=GREY, alpha=0.25, lw=0, label="word vectors tuned")
+        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+    for axes in grid[len(histories) :]:
+        axes.remove()
+    picture.legend(
+        *grid[0].get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False, fontsize=8.5
+    )
+    return picture
+
+
+def weights(run: Stages) -> Picture:
+    names, shares = list(run.train_members()[0].members), run.blend().blend.weights
+    picture, axes = canvas("Each member's weight in the blend", size=(5.6, 1.1 + 0.32 * len(names)))
+    axes.bar_label(axes.barh(names, shares, color=BLUE), fmt="{:.0%}", padding=3, size=8.5)
+    axes.invert_yaxis()
+    axes.margins(x=0.1)
+    axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    return picture
+
+
+@needs_validation
+def f1_by_threshold(run: Stages) -> Picture:
+    curve, threshold = _curve(run), run.decision.threshold
+    picture, axes = canvas("F1 against the threshold", "threshold")
+    axes.plot(curve.thresholds, curve.precision, color=GREY, lw=1, label="precision")
+    axes.plot(curve.thresholds, curve.recall, color=GREY, lw=1, ls="--", label="recall")
+    axes.plot(curve.thresholds, curve.f1, color=BLUE, lw=2, label="F1")
+    axes.axvline(threshold, color=RED, lw=1, label=f"in use: {threshold:.2f}")
+    axes.set(xlim=(0, 1), ylim=(0, 1.02))
+    legend(axes, 2)
+    return picture
+
+
+@needs_validation
+def precision_recall(run: Stages) -> Picture:
+    curve, quality = _curve(run), run.quality
+    picture, axes = canvas("Precision against recall", "recall", "precision")
+    axes.plot(curve.recall, curve.precision, color=BLUE, lw=2)
+    axes.plot(quality.recall.value, quality.precision.value, "o", color=RED, label="threshold in use")
+    axes.axhline(run.blend().labels.mean(), color=GREY, ls=":", label="chance")
+    axes.set(xlim=(0, 1), ylim=(0, 1.02))
+    legend(axes)
+    return picture
+
+
+@needs_validation
+def calibration(run: Stages) -> Picture:
+    validation = run.blend()
+    picture, axes = canvas("Calibration", "probability given", "share insincere")
+    axes.plot([0, 1], [0, 1], color=GREY, ls=":", label="perfect")
+    bins = np.digitize(validation.probabilities, [0.03, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8])
+    for inside in (bins == number for number in np.unique(bins)):
+        given = validation.probabilities[inside].mean()
+        share = proportion(int(validation.labels[inside].sum()), int(inside.sum()))
+        axes.vlines(given, share.low, share.high, color=BLUE, lw=1)
+        axes.plot(given, share.value, "o", color=BLUE, ms=5)
+    legend(axes)
+    return picture
+
+
+def _curve(run: Stages) -> Curve:
+    return Curve.of(run.blend().labels, run.blend().probabilities)
