@@ -9,7 +9,7 @@ from helpers import read, record, run, sample
 from insincere.report.audit import audit, read_terms
 
 MARKUP = (
-    "<img src=x onerror=alert(1)> Isn't every stupid idiot just too dim, lazy and pathetic to admit it, qwzx?"
+    "<img src=x onerror=alert(1)> Isn't every stupid idiot too dim and pathetic to admit it, qwzx?"
 )
 
 

@@ -150,9 +150,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def __getstate__(self) -> dict[str, Any]:
         """joblib pickles estimators, and a compiled network cannot be pickled."""
-        return {
-            name: packing.pack(value) if name == "model_" else value for name, value in vars(self).items()
-        }
+        return vars(self) | ({"model_": packing.pack(self.model_)} if hasattr(self, "model_") else {})
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         for name, value in state.items():

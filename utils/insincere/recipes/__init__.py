@@ -25,7 +25,7 @@ class Learner(Schema):
 
 class Linear(Learner):
     body: Literal["linear"]
-    penalty: float = Field(default=0.2, gt=0)
+    penalty: float = Field(default=0.7, gt=0)
 
 
 class Network(Learner):
@@ -42,8 +42,8 @@ class Network(Learner):
     epochs: int = Field(default=5, ge=1)
     embedding_epochs: int = Field(default=1, ge=0)
     batch: int | None = Field(default=None, ge=1)  # None: batch and epochs follow the data's size
-    rate: float = Field(default=4e-3, gt=0)
-    embedding_rate: float = Field(default=1e-3, gt=0)
+    rate: float = Field(default=8e-3, gt=0)
+    embedding_rate: float = Field(default=2e-3, gt=0)
     one_cycle: bool = True
     tuned_words: int = Field(default=20_000, ge=1)
 

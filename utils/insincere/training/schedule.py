@@ -21,7 +21,7 @@ def phases(spec: Network, rows: int) -> tuple[Phase, Phase]:
     """First all but the word vectors, then the word vectors alone."""
     epochs, batch = spec.epochs, spec.batch
     if batch is None:
-        batch = min(max(2 ** round(math.log2(rows) / 2), 16), 1024)  # near the root of the rows
+        batch = min(max(2 ** round(math.log2(rows / 2) / 2), 32), 1024)  # near the root of half the rows
         few, many = USUAL_ROWS
         # Few rows need more passes to make enough steps; many need fewer to learn as much.
         stretch = (min(max(rows, few), many) / rows) ** 0.25
