@@ -86,6 +86,7 @@ def test_only_what_a_change_touches_is_trained_again(own_input, tmp_path, capsys
 
     everything = ["gate", "loose", "tight"]
     assert trained() == everything
+    kept = len(list((tmp_path / "out/.insincere").iterdir()))
     assert trained(threshold=0.5) == []
     assert trained(seeds=2) == ["loose_seed2", "tight_seed2"]
     assert trained(seed=1) == everything
@@ -94,6 +95,7 @@ def test_only_what_a_change_touches_is_trained_again(own_input, tmp_path, capsys
     glove = next(own_input.rglob("glove*.txt"))
     glove.write_bytes(glove.read_bytes().replace(b" 0.1", b" 0.2"))
     assert trained() == everything
+    assert len(list((tmp_path / "out/.insincere").iterdir())) == kept  # stale work does not pile up
     for entry in (tmp_path / "out/.insincere").glob("*.safetensors"):
         entry.write_bytes(entry.read_bytes()[:-5])
     assert trained() == everything

@@ -4,6 +4,7 @@ import sys
 import nbformat
 import papermill
 import pytest
+from jupyter_client.manager import run_kernel
 from nbclient import NotebookClient
 
 from helpers import LINEAR, ROOT, TINY, cli, record
@@ -71,3 +72,18 @@ def test_cells_run_again_and_a_new_threshold_trains_nothing(own_input, tmp_path)
     assert "Threshold 0.6" in printed(notebook.cells[-2:])
     settings = record(tmp_path / "output")["settings"]
     assert (settings["input_dir"], settings["threshold"]) == ("input", 0.6)
+
+
+def test_a_live_notebook_gets_a_bar_and_a_batch_job_does_not():
+    code = """
+import time
+from insincere import progress
+from insincere.pipeline.workers import started
+with started([lambda: [time.sleep(0.1) for _ in progress.tracked(range(15), "work")]]) as (task,):
+    task.result()
+"""
+    with run_kernel() as kernel:
+        for live in True, False:
+            messages = []
+            kernel.execute_interactive(code, allow_stdin=live, output_hook=messages.append, timeout=60)
+            assert any(" left" in message["content"].get("text", "") for message in messages) == live

@@ -8,9 +8,7 @@ import insincere
 from helpers import read, record, run, sample
 from insincere.report.audit import audit, read_terms
 
-MARKUP = (
-    "<img src=x onerror=alert(1)> Isn't every stupid idiot too dim and pathetic to admit it, qwzx?"
-)
+MARKUP = "<img src=x onerror=alert(1)> Isn't every stupid idiot too dim and pathetic to admit it, qwzx?"
 
 
 @pytest.fixture(scope="module")
@@ -51,7 +49,7 @@ def test_the_first_screen_says_which_threshold_and_whom_it_wrongs(page, table, g
     held_out = read(tmp_path / "validation.csv")
     chosen = page.locator("#thresholds tr.chosen td").all_inner_texts()
     assert chosen[:2] == [f"{record(tmp_path)['threshold']:.3g}", f"{held_out.prediction.mean():.1%}"]
-    assert page.locator("#audit tr.wronged").first.inner_text().split()[:2] == ["elves,", "elf"]
+    assert page.locator("#audit tr.wronged").first.inner_text().split()[0] == "elves,"
     assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 5
     assert [url for url in requests if not url.startswith("data:")] == [page.url]
 

@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TextIO, TypeVar
+from typing import Any, TextIO, TypeVar
 
 from tqdm import tqdm
 
@@ -63,18 +63,29 @@ def tracked(steps: Sequence[T], label: str) -> Iterator[T]:
             bar.update()
 
 
+def _kernel() -> Any:
+    shell = sys.modules["IPython"].get_ipython() if "ipykernel" in sys.modules else None
+    return getattr(shell, "kernel", None)
+
+
 def _stream() -> TextIO:
     # Jupyter paints standard error red; elsewhere standard output is kept for results.
-    return sys.stdout if "ipykernel" in sys.modules else sys.stderr
+    return sys.stdout if _kernel() else sys.stderr
+
+
+def _watched() -> bool:
+    """On a terminal or in a live notebook. One that papermill runs is a log, and takes no input."""
+    if kernel := _kernel():
+        return kernel.get_parent().get("content", {}).get("allow_stdin", True)
+    return sys.stderr.isatty()
 
 
 def _bar(total: int, label: str) -> tqdm:
-    shown = "ipykernel" in sys.modules or sys.stderr.isatty()
     return tqdm(
         total=total,
         desc=label,
         file=_stream(),
-        disable=silent.get() or not shown,
+        disable=silent.get() or not _watched(),
         position=0,  # jobs side by side take turns on one line: Jupyter cannot move the cursor up
         leave=False,
         delay=1,

@@ -46,6 +46,7 @@ class Run(Stages):
             written = [name for name in RESULTS if (drafts / name).exists()] + [RECORD]
             record |= results.costs(self) | {"results": written}
             (drafts / RECORD).write_text(json.dumps(record, indent=2) + "\n", "utf-8")
+        self.folder.store.prune()
         say(f"Wrote {', '.join(written)} to {self.folder.path}.")
         if not len(test):
             say("There was no test table, so there is no submission; `insincere predict` scores new rows.")

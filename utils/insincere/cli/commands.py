@@ -88,12 +88,16 @@ def predict(
     """Score a table of any size: a CSV of id, probability and prediction."""
     from insincere.pipeline.saved import load_model
     from insincere.pipeline.scoring import write_predictions
+    from insincere.storage.archives import PACKED_SUFFIXES
     from insincere.storage.files import whole
+    from insincere.tables.formats import SUFFIXES
     from insincere.tables.questions import QuestionReader
 
     settings = _settings(context)
     if out and out.resolve() == table.resolve():
         raise InputError(f"{out} is the input, and would be overwritten; choose another --out.")
+    if out and out.suffix.lower() in {*SUFFIXES, *PACKED_SUFFIXES} - {".csv"}:
+        raise InputError(f"{out} would hold plain CSV; give it a name that ends in .csv.")
     reader, loaded = QuestionReader(table, settings), load_model(model)
     loaded.threshold = settings.threshold or loaded.threshold
     if out is None:

@@ -41,3 +41,8 @@ def styled(axes: Axes, x: str = "", y: str = "") -> Axes:
 
 def legend(axes: Axes, columns: int = 1) -> None:
     axes.legend(frameon=False, fontsize=8.5, ncols=columns)
+
+
+def legend_below(picture: Picture, axes: Axes) -> None:
+    entries = axes.get_legend_handles_labels()
+    picture.legend(*entries, loc="outside lower center", ncols=3, frameon=False, fontsize=8.5)

@@ -12,7 +12,7 @@ from insincere.ensemble.gate import OPEN
 from insincere.ensemble.metrics import proportion
 from insincere.ensemble.threshold import Curve
 from insincere.pipeline.stages import Stages
-from insincere.report.canvas import BLUE, GREY, INK, RED, Picture, canvas, legend, styled
+from insincere.report.canvas import BLUE, GREY, INK, RED, Picture, canvas, legend, legend_below, styled
 
 Drawing = Callable[[Stages], Picture | None]
 
@@ -51,7 +51,7 @@ def coverage(run: Stages) -> Picture:
     axes.set(xlim=(0, 1))
     axes.invert_yaxis()
     axes.xaxis.set_major_formatter(PercentFormatter(1))
-    picture.legend(loc="outside lower center", ncols=3, frameon=False, fontsize=8.5)
+    legend_below(picture, axes)
     return picture
 
 
@@ -70,7 +70,7 @@ def gate(run: Stages) -> Picture:
     ticks = [p for p in (0.0001, 0.001, 0.01, 0.1, 0.5, 0.9, 0.99) if expit(edges[0]) < p < expit(edges[-1])]
     axes.set_xticks(logit(ticks), [str(tick) for tick in ticks])
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    legend(axes)
+    legend_below(picture, axes)
     return picture
 
 
@@ -96,9 +96,7 @@ def learning_curves(run: Stages) -> Picture | None:
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     for axes in grid[len(histories) :]:
         axes.remove()
-    picture.legend(
-        *grid[0].get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False, fontsize=8.5
-    )
+    legend_below(picture, grid[0])
     return picture
 
 

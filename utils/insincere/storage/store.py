@@ -39,9 +39,12 @@ class Store:
 class DiskStore(Store):
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self._used: set[Path] = set()
+        self._found = set(folder.glob("*.safetensors"))
 
     def keep(self, kind: type[T], key: str, compute: Callable[[], T]) -> T:
         """What is stored under `key`, computed and stored first if need be."""
+        self._used.add(self._path(key))
         with suppress(FileNotFoundError, *packing.DAMAGE):
             return packing.unpack(kind, self._path(key).read_bytes())
         value = compute()
@@ -62,6 +65,12 @@ class DiskStore(Store):
         with self.locked():
             for scratch in self.folder.glob(f"{SCRATCH_PREFIX}*"):
                 shutil.rmtree(scratch)
+
+    def prune(self) -> None:
+        """Remove what was here at the start and went unused: the work of other data or settings."""
+        with self.locked():
+            for path in self._found - self._used:
+                path.unlink(missing_ok=True)
 
     def _path(self, key: str) -> Path:
         return self.folder / f"{key}.safetensors"
