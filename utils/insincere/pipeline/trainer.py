@@ -116,26 +116,25 @@ class Trainer:
 
     def _outcome(self, spec: Spec, train: np.ndarray, others: np.ndarray, own_folds: int = 0) -> Outcome:
         """Train on some rows and score others, unless just that was done before."""
-
-        def run() -> Outcome:
-            check_time()
-            take = self._take_tagged if spec.tagged else self.tokens.take
-            examples, other_tokens = Examples(take(train), self.labels[train]), take(others)
-            labelled = np.flatnonzero(others < len(self.labels))
-            sample = labelled[:: math.ceil(len(labelled) / MOST_WATCHED) or 1]
-            watched = Examples(other_tokens.take(sample), self.labels[others[sample]])
-            seed = int(digest(self.seed, spec.name, len(train), int(train.sum()))[:7], 16)
-            lexicon = self.lexicons[spec.vectors]
-            return Job(spec, seed, lexicon, examples, watched, other_tokens, own_folds).run()
-
         key = digest(self.key, self.seed, spec, train, others, own_folds)
-        known = self.store.has(key)
-        outcome = self.store.keep(Outcome, key, run)
-        if known:
+        if outcome := self.store.get(Outcome, key):
             say(f"Reused {spec.name} from an earlier run.")
-        else:
-            say(f"Trained {spec.name} on {len(train):,} rows in {outcome.seconds:.0f} s.")
+            return outcome
+        check_time()
+        outcome = self._job(spec, train, others, own_folds).run()
+        self.store.put(key, outcome)
+        say(f"Trained {spec.name} on {len(train):,} rows in {outcome.seconds:.0f} s.")
         return outcome
+
+    def _job(self, spec: Spec, train: np.ndarray, others: np.ndarray, own_folds: int) -> Job:
+        take = self._take_tagged if spec.tagged else self.tokens.take
+        examples, other_tokens = Examples(take(train), self.labels[train]), take(others)
+        labelled = np.flatnonzero(others < len(self.labels))
+        sample = labelled[:: math.ceil(len(labelled) / MOST_WATCHED) or 1]
+        watched = Examples(other_tokens.take(sample), self.labels[others[sample]])
+        fold = len(train), int(train.sum())  # tells one fold's rows from another's
+        seed = int(digest(self.seed, spec.name, *fold)[:7], 16)
+        return Job(spec, seed, self.lexicons[spec.vectors], examples, watched, other_tokens, own_folds)
 
     def _take_tagged(self, rows: np.ndarray) -> Tokens:
         key = digest(self.key, "tags", rows)

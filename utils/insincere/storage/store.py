@@ -29,11 +29,18 @@ def digest(*parts: object) -> str:
 class Store:
     """Keeps nothing: for work that has no folder."""
 
-    def keep(self, kind: type[T], key: str, compute: Callable[[], T]) -> T:
-        return compute()
+    def get(self, kind: type[T], key: str) -> T | None:
+        return None
 
-    def has(self, key: str) -> bool:
-        return False
+    def put(self, key: str, value: object) -> None:
+        pass
+
+    def keep(self, kind: type[T], key: str, compute: Callable[[], T]) -> T:
+        """What is stored under `key`, computed and stored first if need be."""
+        if (value := self.get(kind, key)) is None:
+            value = compute()
+            self.put(key, value)
+        return value
 
 
 class DiskStore(Store):
@@ -42,18 +49,15 @@ class DiskStore(Store):
         self._used: set[Path] = set()
         self._found = set(folder.glob("*.safetensors"))
 
-    def keep(self, kind: type[T], key: str, compute: Callable[[], T]) -> T:
-        """What is stored under `key`, computed and stored first if need be."""
+    def get(self, kind: type[T], key: str) -> T | None:
         self._used.add(self._path(key))
         with suppress(FileNotFoundError, *packing.DAMAGE):
             return packing.unpack(kind, self._path(key).read_bytes())
-        value = compute()
+        return None
+
+    def put(self, key: str, value: object) -> None:
         with self.locked(), whole(self._path(key)) as draft:
             draft.write_bytes(packing.pack(value))
-        return value
-
-    def has(self, key: str) -> bool:
-        return self._path(key).exists()
 
     def locked(self) -> FileLock:
         """Held for every write, so that two runs in one folder take turns."""
