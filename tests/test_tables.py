@@ -62,6 +62,7 @@ SAVED = {
     "reordered": FRAME[["target", "question_text", "qid"]].assign(text="other").to_csv(index=False),
     "decimal labels": FRAME.astype({"target": float}).to_csv(index=False),
     "decimal commas": FRAME.astype({"target": float}).to_csv(index=False, sep=";", decimal=","),
+    "exponents": FRAME.astype({"target": float}).to_csv(index=False, float_format="%.18e"),
     "true and false": FRAME.astype({"target": bool}).to_csv(index=False),
     "yes and no": FRAME.assign(target=["no", " Yes"] * 5).to_csv(index=False),
 }

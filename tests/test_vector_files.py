@@ -80,6 +80,7 @@ def test_odd_words_keep_their_own_vectors(tmp_path):
         ("v.bin", BINARY.replace(b"3 3", b"999999999999 3"), "promises 999,999,999,999 rows"),
         ("v.bin", BINARY.replace(b"3 3", b"2 3"), "data follows row 2"),
         ("v.bin", b"version https://git-lfs.github.com/spec/v1\noid sha256:00\n", "Git LFS pointer"),
+        ("v.txt", TEXT.replace(b"\n", b"\r"), "carriage returns alone"),
         ("v.bin", TEXT, "lacks the line"),
         ("v.txt", b"<html>Not found</html>\n", "holds no vectors"),
         ("v.vec", b"1 5000\n", "limit of 4,096"),

@@ -1,5 +1,6 @@
 """The `insincere` command. Each subcommand imports what it needs, so that `--help` is instant."""
 
+import io
 import os
 import sys
 
@@ -8,6 +9,8 @@ from insincere.errors import InputError
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may lack a text's letters
     try:
         app(prog_name="insincere")
     except InputError as error:

@@ -16,7 +16,7 @@ MEANINGS = {
 
 def meaning(label: str) -> str:
     """One spelling for each label: "1" for `1.0`, ` TRUE` and `Yes`."""
-    plain = re.sub(r"(?<=\d)[.,]0+$", "", label.strip().casefold())
+    plain = re.sub(r"(?<=\d)([.,]0+)?(e\+?0+)?$", "", label.strip().casefold())
     return MEANINGS.get(plain, plain)
 
 

@@ -58,6 +58,8 @@ def _shape(first: bytes) -> tuple[int | None, int]:
         raise _FaultError("is empty, or opens with an empty line")
     if first.startswith(b"version https://git-lfs"):
         raise _FaultError("is a Git LFS pointer, not the vectors; fetch them with `git lfs pull`")
+    if b"\r" in first.rstrip():
+        raise _FaultError("ends its lines with carriage returns alone; expected line feeds")
     if header := re.fullmatch(rb"(\d{1,18}) (\d{1,18})\s*", first):
         count, width = int(header[1]), int(header[2])
     else:
