@@ -15,6 +15,10 @@ from insincere import InputError
 SAME = ["submission.csv", "probabilities.csv", "validation.csv", "model/model.json"]
 
 
+def heed_ctrl_c():
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # a shell's background jobs inherit "ignore"
+
+
 def after_line(text):
     def wait(process, out):
         assert any(text in line for line in process.stderr)
@@ -49,7 +53,9 @@ MOMENTS = {
 def test_a_stopped_run_resumes_to_the_same_bytes(competition, tiny_run, tmp_path, moment):
     wait, how, finished = MOMENTS[moment]
     arguments = ["run", str(competition), "--out", str(tmp_path), "--recipe", TINY]
-    with subprocess.Popen([*COMMAND, *arguments], stderr=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(
+        [*COMMAND, *arguments], stderr=subprocess.PIPE, text=True, preexec_fn=heed_ctrl_c
+    ) as process:
         wait(process, tmp_path)
         process.send_signal(how)
         assert "Traceback" not in process.stderr.read()
