@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from helpers import binary_vectors, text_vectors
 from insincere import InputError
-from insincere.storage.archives import Source
+from insincere.storage.archives import Source, sources_in
 from insincere.vectors.files import read_vectors
 
 WORDS = ["the", "cat", "sat"]
@@ -107,3 +107,15 @@ def test_a_large_file_in_a_zip_is_never_held_whole(tmp_path, name, write):
     tracemalloc.stop()
     assert words == ["w7"]
     assert peak < len(content) / 3
+
+
+@pytest.mark.parametrize("offset", [6, 46], ids=["version", "name"])
+def test_a_zip_with_a_garbled_index_is_refused(tmp_path, offset):
+    path = tmp_path / "v.zip"
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("é.txt", TEXT)
+    content = bytearray(path.read_bytes())
+    content[content.index(b"PK\x01\x02") + offset] = 255
+    path.write_bytes(content)
+    with pytest.raises(InputError, match="damaged"):
+        sources_in(path)

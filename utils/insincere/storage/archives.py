@@ -18,7 +18,8 @@ MOST_EXPANSION = 200  # times the packed size; text and vectors expand 2 to 10 t
 ALWAYS_ALLOWED = 64 << 20
 DECOMPRESSORS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 PACKED_SUFFIXES = (*DECOMPRESSORS, ".zip")
-DAMAGE = (OSError, EOFError, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
+ZIP_DAMAGE = (zipfile.BadZipFile, UnicodeDecodeError, NotImplementedError)  # a garbled name or version
+DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, *ZIP_DAMAGE)
 
 
 @dataclass(frozen=True)
