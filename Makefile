@@ -4,6 +4,7 @@ PYTHON ?= python3
 ENV ?= .venv
 KAGGLE_ENV ?= .venv-kaggle
 
+SHELL := bash
 BIN := $(abspath $(ENV))/bin
 GPU := $(shell nvidia-smi -L >/dev/null 2>&1 && echo ,gpu)
 
@@ -11,8 +12,9 @@ GPU := $(shell nvidia-smi -L >/dev/null 2>&1 && echo ,gpu)
 
 run: setup  ## execute the notebook: on input/ if it holds data, else on the built-in sample
 	mkdir -p output
-	PATH="$(BIN):$$PATH" papermill kernel.ipynb output/kernel.ipynb --no-progress-bar --log-level ERROR \
-		--stdout-file /dev/stdout $(PARAMETERS)
+	@# Through a pipe, since opening /dev/stdout would empty a log file that it leads to.
+	set -o pipefail; PATH="$(BIN):$$PATH" papermill kernel.ipynb output/kernel.ipynb $(PARAMETERS) \
+		--no-progress-bar --log-level ERROR --stdout-file /dev/stdout | cat
 
 test: $(ENV)/.dev  ## lint, type-check and test
 	"$(BIN)/ruff" check .
