@@ -3,12 +3,13 @@ import io
 import json
 import pickle
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import insincere
-from helpers import ROOT, cli, read
+from helpers import LINEAR, ROOT, cli, read, run
 from insincere import InputError
 
 FORMAT_1 = ROOT / "tests/format-1"
@@ -35,6 +36,16 @@ def test_a_model_knows_common_words_that_its_run_never_saw(linear_run):
         ["Why zeppelin?", "Why qwzx?", "Why zxwq?"]
     )
     assert known[1] != unknown[1] == other[1]
+
+
+def test_a_large_vocabulary_is_bounded_yet_the_test_rows_score_alike(competition, tmp_path, monkeypatch):
+    monkeypatch.setattr("insincere.pipeline.lexicons.MOST_SAVED_WORDS", 100)
+    (tmp_path / "lean.toml").write_text("reserve = 50\n" + Path(LINEAR).read_text())
+    finished = run(competition, tmp_path, tmp_path / "lean.toml")
+    saved = insincere.load(tmp_path)
+    assert len(saved.model_.lexicons["glove"].words) < len(finished.load_vectors()["glove"].words) / 3
+    expected = read(tmp_path / "probabilities.csv").probability
+    np.testing.assert_allclose(saved.predict_proba(finished.inputs.test.texts)[:, 1], expected, atol=2e-6)
 
 
 def test_a_model_of_format_1_still_opens_and_scores_alike():

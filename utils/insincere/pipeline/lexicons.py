@@ -2,6 +2,8 @@
 
 from functools import cache, partial
 
+import numpy as np
+
 from insincere.errors import InputError, listed
 from insincere.pipeline.provenance import stamp
 from insincere.progress import say
@@ -14,6 +16,7 @@ from insincere.vectors.finding import Origin
 from insincere.vectors.lexicon import Lexicon
 
 REFUSE_BELOW, WARN_BELOW = 0.5, 0.9
+MOST_SAVED_WORDS = 60_000  # of the labelled rows
 
 
 def load_lexicons(
@@ -21,7 +24,7 @@ def load_lexicons(
 ) -> dict[str, Lexicon]:
     words = [tokens.words[word] for word in tokens.commonest(recipe.vocabulary)]
     wanted = cache(partial(sources.spellings, words))
-    reserve = recipe.reserve // len(recipe.vector_names)
+    reserve = recipe.reserve_a_set
 
     def load(name: str) -> Lexicon:
         match origins[name]:
@@ -39,6 +42,18 @@ def load_lexicons(
         name: store.keep(Lexicon, digest(key, name, stamp(origins[name]), reserve), partial(load, name))
         for name in recipe.vector_names
     }
+
+
+def for_saving(
+    lexicons: dict[str, Lexicon], recipe: Recipe, tokens: Tokens, labelled: int
+) -> dict[str, Lexicon]:
+    """Without the rarest training words. The test rows' all stay, so that their scores repeat."""
+    training = tokens.take(np.arange(labelled))
+    if len(training.words) <= MOST_SAVED_WORDS:
+        return lexicons
+    words = [training.words[word] for word in training.commonest(MOST_SAVED_WORDS)]
+    words += tokens.take(np.arange(labelled, len(tokens))).words
+    return {name: lexicon.trimmed(words, recipe.reserve_a_set) for name, lexicon in lexicons.items()}
 
 
 def check_coverage(coverage: dict[str, Coverage]) -> None:

@@ -12,7 +12,7 @@ from insincere.ensemble.splits import Fold
 from insincere.ensemble.threshold import Decision
 from insincere.errors import InputError
 from insincere.pipeline.inputs import Inputs
-from insincere.pipeline.lexicons import check_coverage, load_lexicons
+from insincere.pipeline.lexicons import check_coverage, for_saving, load_lexicons
 from insincere.pipeline.meter import Meter, stage
 from insincere.pipeline.model import Model, count_oddities, describe_oddities
 from insincere.pipeline.plan import Plan
@@ -142,7 +142,8 @@ class Stages:
         decision, teams = self.decision, [self._trainer.team(fold) for fold in self.refit()]
         tagged = any(member.spec.tagged for member in teams[0].members)
         tagger = self._tagger() if tagged else None
-        lexicons, blend = self.load_vectors(), self.blend().blend
+        lexicons = for_saving(self.load_vectors(), self.recipe, self.tokenise(), len(self.inputs.labels))
+        blend = self.blend().blend
         model = Model(self.plan.name, self.length, lexicons, tagger, teams, blend, decision.threshold)
         self._check_both_answers(model)
         return model

@@ -90,6 +90,10 @@ class Recipe(Schema):
         return list(dict.fromkeys(spec.vectors for spec in (self.gate, *self.members)))
 
     @property
+    def reserve_a_set(self) -> int:
+        return self.reserve // len(self.vector_names)
+
+    @property
     def tagged(self) -> bool:
         return any(member.tagged for member in self.members)
 
