@@ -4,6 +4,7 @@ from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
@@ -90,13 +91,13 @@ class QuestionReader:
 def read_questions(source: TableSource, reading: Reading, labelled: bool) -> Questions:
     reader = QuestionReader(source, reading, labelled)
     table, column = reader.table, reader.columns.label
-    ids, texts, labels, numbers = [], [], [], array("q")
+    # Tuples of strings, which the garbage collector skips: it would walk growing lists again and again.
+    parts, numbers = [], array("q")
     for chunk in reader:
-        ids += chunk.ids
-        texts += chunk.texts
-        if column is not None:
-            labels += [cells[column] for cells in chunk.cells]
-            numbers.extend(chunk.numbers)
+        cells = () if column is None else tuple(row[column] for row in chunk.cells)
+        parts.append((tuple(chunk.ids), tuple(chunk.texts), cells))
+        numbers.extend(chunk.numbers)
+    ids, texts, labels = (list(chain.from_iterable(part)) for part in zip(*parts, strict=True))
     if column is None:
         return Questions(table.name, ids, texts)
 

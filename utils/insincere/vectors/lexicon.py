@@ -1,8 +1,8 @@
 """A set of word vectors, and how any token gets its row from it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Literal, Self
 
 import numpy as np
@@ -13,7 +13,6 @@ from insincere.vectors.backfill import WAYS, candidates, is_symbol, word_pieces
 
 Spelling = Literal["words", "hashed digits", "pieces"]
 
-REMEMBERED = 1 << 17  # tokens; more than a chunk of a table holds
 MOST_PIECES = 2  # a word in more pieces than this has a vector, but little meaning in it
 
 
@@ -60,12 +59,7 @@ class Lexicon:
         rows = sorted({*range(min(reserve, len(self.words))), *self._symbol_rows, *used})
         return replace(self, words=[self.words[row] for row in rows], matrix=self.matrix[rows])
 
-    @cached_property
-    def _find(self) -> Callable[[str], tuple[str, list[int]]]:
-        """The gate and every member ask for the same tokens."""
-        return lru_cache(REMEMBERED)(self._search)
-
-    def _search(self, token: str) -> tuple[str, list[int]]:
+    def _find(self, token: str) -> tuple[str, list[int]]:
         for way, spelling in candidates(token, self.spelling == "hashed digits"):
             if (row := self._index.get(spelling)) is not None:
                 return way, [row]
