@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from insincere.ensemble.linear import LinearMember
-from insincere.ensemble.member import Epoch, Examples
+from insincere.ensemble.member import Epoch, Examples, Member
 from insincere.ensemble.neural import NeuralMember
 from insincere.recipes import Linear, Spec
 from insincere.text.tokens import Tokens
 from insincere.vectors.lexicon import Lexicon
 
-AnyMember = NeuralMember | LinearMember
+AnyMember = NeuralMember | LinearMember  # every Member, spelt out so that one can be unpacked
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Job:
         for fold in range(self.own_folds):
             inside = np.arange(len(tokens)) % self.own_folds == fold
             rest = self.examples.take(np.flatnonzero(~inside))
-            judge = member if self.own_folds == 1 else self._fit(rest)[0]
+            judge: Member = member if self.own_folds == 1 else self._fit(rest)[0]
             own_scores[inside] = judge.score(tokens.take(np.flatnonzero(inside)), self.lexicon)
         scores = member.score(self.others, self.lexicon)
         return Outcome(member, scores, own_scores, history, time.monotonic() - started)
