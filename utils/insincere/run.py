@@ -47,7 +47,7 @@ class Run(Stages):
             record |= results.costs(self) | {"results": written}
             (drafts / RECORD).write_text(json.dumps(record, indent=2) + "\n", "utf-8")
         self.folder.store.prune()
-        say(f"Wrote {', '.join(written)} to {self.folder.path}.")
+        say(f"Wrote {', '.join(written)} to {self.folder.path.resolve()}.")
         if not len(test):
             say("There was no test table, so there is no submission; `insincere predict` scores new rows.")
         return self.folder.path

@@ -124,11 +124,11 @@ class Stages:
         if not self.settings.refit or not len(self.blend()):
             return trained
         specs = [spec for spec in self.recipe.members if spec.name in trained[0].members]
-        say("Training again on every row.")
         try:
             with using(deadline, self.due):
                 costs = self.meter.costs
                 check_time((costs["gate"].seconds + costs["members"].seconds) / len(trained))
+                say("Training again on every row.")
                 gates = self._trainer.gates([Fold(every_row, every_row[:0])])
                 refitted = self._trainer.members(specs, gates)
             if len(refitted[0].members) == len(specs):
