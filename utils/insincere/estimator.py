@@ -25,7 +25,7 @@ from insincere.tables.columns import find_columns
 from insincere.tables.delimited import LONGEST_CELL
 from insincere.tables.formats import as_text
 from insincere.tables.labels import meaning
-from insincere.tables.questions import CHUNK_ROWS, Questions
+from insincere.tables.questions import Questions, in_chunks
 
 
 class Classifier(ClassifierMixin, BaseEstimator):
@@ -109,8 +109,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         texts = self._texts(X)
         with using(silent, not self.verbose):
-            starts = range(0, max(1, len(texts)), CHUNK_ROWS)
-            return np.concatenate([self.model_.probabilities(texts[n : n + CHUNK_ROWS]) for n in starts])
+            return np.concatenate([self.model_.probabilities(chunk) for chunk in in_chunks(texts)])
 
     def _settings(self) -> Settings:
         values = {name: value for name, value in vars(self).items() if name in Settings.model_fields}

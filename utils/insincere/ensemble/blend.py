@@ -10,10 +10,10 @@ from scipy.special import expit, logit
 
 from insincere.ensemble.metrics import EPSILON, log_loss
 from insincere.ensemble.splits import inner_folds
+from insincere.tables.writing import DECIMALS
 
 CLIMBING_STEPS = 20
 POSITIVES_FOR_HALF_TRUST = 500  # with this many, climbed and equal weights count alike
-DECIMALS = 6  # as written to files, so that a file's predictions follow from its probabilities
 
 
 @dataclass(frozen=True)
@@ -85,6 +85,7 @@ class Blend:
             )
             for scores in teams
         ]
+        # Rounded as files hold it, so that a file's predictions follow from its probabilities.
         return np.clip(np.mean(probabilities, axis=0), EPSILON, 1 - EPSILON).round(DECIMALS)
 
 

@@ -60,6 +60,10 @@ class Inputs:
         return self.train.texts + self.validation.texts + self.test.texts
 
     @cached_property
+    def labelled_ids(self) -> list[str]:
+        return self.train.ids + self.validation.ids
+
+    @cached_property
     def labels(self) -> np.ndarray:
         return np.concatenate([self.train.labels, self.validation.labels])
 

@@ -45,7 +45,8 @@ class Model:
         if oddities is not None:
             lexicon = self.lexicons[self.teams[0].gate.spec.vectors]
             oddities.update(count_oddities(tokens, self.length, lexicon))
-        return self.blend(*(self._scores(team, tokens.cut(self.length)) for team in self.teams))
+        tokens = tokens.cut(self.length)
+        return self.blend(*(self._scores(team, tokens) for team in self.teams))
 
     def _scores(self, team: Team, tokens: Tokens) -> Scores:
         lexicon = self.lexicons[team.gate.spec.vectors]

@@ -35,7 +35,7 @@ def submission(columns: dict[str, Column]) -> dict[str, Column]:
 
 
 def scored_held_out_rows(run: Stages) -> dict[str, Column]:
-    validation, ids = run.blend(), run.inputs.train.ids + run.inputs.validation.ids
+    validation, ids = run.blend(), run.inputs.labelled_ids
     return {
         "qid": [ids[row] for row in validation.rows],
         "probability": validation.probabilities,

@@ -15,7 +15,7 @@ from insincere.pipeline.model import Model, describe_oddities
 from insincere.pipeline.saved import load_model, store_threshold
 from insincere.progress import SECONDS_BETWEEN_LOG_LINES, say
 from insincere.settings import Settings
-from insincere.tables.questions import CHUNK_ROWS, QuestionReader, read_questions
+from insincere.tables.questions import QuestionReader, in_chunks, read_questions
 from insincere.tables.writing import Column, write_rows
 
 
@@ -28,8 +28,7 @@ class Tally:
         self._logged = monotonic()
 
     def probabilities(self, texts: list[str]) -> np.ndarray:
-        chunks = [texts[start : start + CHUNK_ROWS] for start in range(0, len(texts), CHUNK_ROWS)]
-        return np.concatenate([self._score(chunk) for chunk in chunks])
+        return np.concatenate([self._score(chunk) for chunk in in_chunks(texts)])
 
     def _score(self, texts: list[str]) -> np.ndarray:
         probabilities = self.model.probabilities(texts, self.oddities)

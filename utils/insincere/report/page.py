@@ -38,7 +38,7 @@ def render(run: Stages, record: dict[str, Any], terms: list[Term]) -> str:
 def _judgement(run: Stages, terms: list[Term]) -> dict[str, Any]:
     validation, decision = run.blend(), run.decision
     labels, probabilities = validation.labels, validation.probabilities
-    ids, texts = run.inputs.train.ids + run.inputs.validation.ids, run.inputs.texts
+    ids, texts = run.inputs.labelled_ids, run.inputs.texts
 
     def mistakes(label: int) -> list[Mistake]:
         wrong = np.flatnonzero((labels == label) & (decision.flags != label))

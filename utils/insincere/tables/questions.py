@@ -107,6 +107,11 @@ def read_questions(source: TableSource, reading: Reading, labelled: bool) -> Que
     return Questions(table.name, ids, texts, parse_labels(labels, reading.positive, fault))
 
 
+def in_chunks(texts: list[str]) -> list[list[str]]:
+    """Texts that are already in memory, in pieces of the reader's size; always at least one."""
+    return [texts[start : start + CHUNK_ROWS] for start in range(0, max(1, len(texts)), CHUNK_ROWS)]
+
+
 def _full_rows(table: Table) -> Iterator[Row]:
     """Rows that hold something, each checked to line up with the header."""
     width = max(index for index, name in enumerate(table.header) if name) + 1
