@@ -7,13 +7,11 @@ The rows are drawn from TABLE, each with a made-up word so that no cache of text
 
 import argparse
 import csv
-import os
 import random
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
+
+from timing import cost, insincere
 
 from insincere.settings import Reading
 from insincere.tables.questions import read_questions
@@ -36,15 +34,6 @@ def write_table(path: Path, texts: list[str], rows: int) -> None:
         )
 
 
-def cost(*arguments: str | Path) -> str:
-    started = time.monotonic()
-    process = subprocess.Popen([sys.executable, *arguments], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit("The command failed.")
-    return f"{time.monotonic() - started:.1f} s, {usage.ru_maxrss >> 10:,} MB"
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("model", type=Path)
@@ -57,8 +46,9 @@ def main() -> None:
         for rows in arguments.sizes:
             write_table(path, texts, rows)
             reading = cost("-c", READ, path)
-            predicting = cost("-m", "insincere", "predict", arguments.model, path)
-            print(f"{rows:,} rows: reading {reading}; predict {predicting}", flush=True)
+            predicting = insincere("predict", arguments.model, path)
+            pace = f"{rows / predicting.seconds:,.0f} rows a second"
+            print(f"{rows:,} rows: reading {reading}; predict {predicting}, {pace}", flush=True)
 
 
 if __name__ == "__main__":

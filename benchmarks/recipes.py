@@ -1,0 +1,63 @@
+"""Recipes and baselines side by side: score and time on any input folder.
+
+    python benchmarks/recipes.py INPUT plain tfidf fasttext kernel fast --labels TABLE --seeds 3
+
+TABLE holds the test rows' labels; without it, only time is measured. Ratios are to the first system.
+"""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+import pandas as pd
+from sklearn.metrics import average_precision_score, f1_score
+from timing import HERE, Cost, cost, insincere
+
+BASELINES = ("plain", "tfidf", "fasttext")
+
+
+def run(system: str, folder: Path, out: Path, seed: int) -> Cost:
+    if system == "plain":
+        return cost(HERE / "plain.py", folder, out, "--batch", 256)
+    if system in BASELINES:
+        return cost(HERE / "shallow.py", system, folder, out)
+    return insincere("run", folder, "--out", out, "--recipe", system, "--seed", seed)
+
+
+def scores(out: Path, labels: Path) -> dict[str, float]:
+    answers, truth = (pd.read_csv(path, dtype={"qid": str}) for path in (out / "probabilities.csv", labels))
+    rows = answers.merge(truth, on="qid", validate="1:1")
+    return {
+        "F1": f1_score(rows.target, rows.prediction),
+        "average precision": average_precision_score(rows.target, rows.probability),
+    }
+
+
+def main(folder: Path, systems: list[str], labels: Path | None, seeds: int, keep: Path | None) -> None:
+    results = []
+    with tempfile.TemporaryDirectory() as scratch:
+        for system in systems:
+            for seed in range(1 if system in BASELINES else seeds):
+                out = (keep or Path(scratch)) / f"{Path(system).stem}-{seed}"
+                if out.exists():
+                    raise SystemExit(f"{out} exists, so its run would not start cold.")
+                spent = run(system, folder, out, seed)
+                figures = scores(out, labels) if labels else {}
+                results.append({"system": system, **figures, "seconds": spent.seconds, "MB": spent.megabytes})
+                print(
+                    f"{system}, seed {seed}: {spent}",
+                    *(f"{k} {v:.4f}" for k, v in figures.items()),
+                    flush=True,
+                )
+    means = pd.DataFrame(results).groupby("system", sort=False).mean()
+    print(means.assign(ratio=means.seconds / means.seconds.iloc[0]).round(4).to_string())
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("systems", nargs="+")
+    parser.add_argument("--labels", type=Path)
+    parser.add_argument("--seeds", type=int, default=1)
+    parser.add_argument("--keep", type=Path, help="a folder in which to keep the runs")
+    main(**vars(parser.parse_args()))

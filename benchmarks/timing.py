@@ -1,0 +1,41 @@
+"""The cost of a whole command, started cold."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from huggingface_hub.constants import HF_HOME
+
+HERE = Path(__file__).parent
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    megabytes: int
+    printed: str
+
+    def __str__(self) -> str:
+        return f"{self.seconds:,.1f} s, {self.megabytes:,} MB"
+
+
+def cost(*arguments: object, cache: Path | None = None) -> Cost:
+    """Of `python ARGUMENTS`. It finds no word vectors cached, unless it is given a cache that has them."""
+    with tempfile.TemporaryDirectory() as empty, tempfile.TemporaryFile("w+") as out:
+        environment = os.environ | {"XDG_CACHE_HOME": str(cache or empty), "HF_HOME": HF_HOME}
+        started = time.monotonic()
+        process = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=out, env=environment)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.monotonic() - started
+        if status:
+            sys.exit(f"This failed: {' '.join(map(str, arguments))}")
+        out.seek(0)
+        return Cost(seconds, usage.ru_maxrss >> 10, out.read(10_000))
+
+
+def insincere(*arguments: object, cache: Path | None = None) -> Cost:
+    return cost("-m", "insincere", *arguments, cache=cache)
