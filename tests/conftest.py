@@ -2,6 +2,7 @@ import shutil
 
 import numpy as np
 import pytest
+from huggingface_hub.constants import HF_HOME
 from hypothesis import settings
 
 from helpers import LINEAR, TINY, binary_vectors, cli, read, run, sample, text_vectors
@@ -10,6 +11,15 @@ from insincere.text.treebank import tokenise
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    """Keeps the tests' vectors out of the user's cache, but still shares downloaded encoders."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HF_HOME", HF_HOME)
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
 
 
 @pytest.fixture(scope="session")

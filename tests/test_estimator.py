@@ -28,6 +28,13 @@ def test_the_estimator_gives_the_commands_probabilities(classifier, competition,
     assert "Trained" not in "".join(capsys.readouterr())
 
 
+def test_many_texts_are_scored_in_chunks_to_the_same_result(tiny_run, monkeypatch):
+    model = insincere.load(tiny_run)
+    whole = model.predict_proba(TEXTS)
+    monkeypatch.setattr("insincere.pipeline.model.CHUNK_ROWS", 100)
+    np.testing.assert_allclose(model.predict_proba(TEXTS), whole, atol=2e-6)
+
+
 def test_it_works_in_scikit_learns_searches(classifier):
     assert cross_val_score(classifier, TEXTS, LABELS, cv=2, scoring="roc_auc").min() > 0.8
     search = GridSearchCV(classifier, {"threshold": np.array([0.02, 0.4])}, cv=2, scoring="f1")

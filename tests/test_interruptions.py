@@ -107,6 +107,21 @@ def test_only_what_a_change_touches_is_trained_again(own_input, tmp_path, capsys
     assert trained() == everything
 
 
+def test_a_run_into_another_folder_finds_the_vectors_cached(own_input, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    run(own_input, tmp_path / "first")
+    with monkeypatch.context() as patch:
+        patch.delattr("insincere.vectors.sources.read_vectors")
+        run(own_input, tmp_path / "second")
+    assert record(tmp_path / "first")["scores"] == record(tmp_path / "second")["scores"]
+    next(own_input.rglob("glove*.txt")).touch()
+    run(own_input, tmp_path / "third")
+    assert len(list((tmp_path / "cache").rglob("*.safetensors"))) == 1
+
+    monkeypatch.setenv("XDG_CACHE_HOME", str(own_input / "train.csv"))  # no folder can be made there
+    assert run(own_input, tmp_path / "fourth").folder.finished
+
+
 def test_two_runs_at_one_folder_leave_one_whole_run(competition, tmp_path):
     command = [*COMMAND, "run", competition, "--out", tmp_path, "--recipe", LINEAR, "--folds"]
     processes = [subprocess.Popen([*command, folds]) for folds in "23"]

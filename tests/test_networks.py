@@ -78,7 +78,7 @@ def test_dropout_takes_whole_dimensions_and_is_connected_before_the_output():
 @pytest.mark.parametrize("pooling", POOLINGS)
 def test_each_pooling_takes_any_length_and_keeps_rows_apart(pooling):
     network = build(Network(name="n", body="convolutions", units=[4], pooling=pooling), 6)
-    score = backend.compiled(network, learns=False)
+    score = backend.compiled(lambda words: network(words * np.ones(6, np.float32)), learns=False)
     together, alone, shorter = (
         keras.ops.convert_to_numpy(score(x)) for x in (WORDS, WORDS[:1], WORDS[:, :5])
     )

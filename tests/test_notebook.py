@@ -78,7 +78,7 @@ def test_a_live_notebook_gets_a_bar_and_a_batch_job_does_not():
     code = """
 import time
 from insincere import progress
-from insincere.pipeline.workers import started
+from insincere.workers import started
 with started([lambda: [time.sleep(0.1) for _ in progress.tracked(range(15), "work")]]) as (task,):
     task.result()
 """

@@ -39,7 +39,8 @@ def test_a_model_knows_common_words_that_its_run_never_saw(linear_run):
 
 
 def test_a_large_vocabulary_is_bounded_yet_the_test_rows_score_alike(competition, tmp_path, monkeypatch):
-    monkeypatch.setattr("insincere.pipeline.lexicons.MOST_SAVED_WORDS", 100)
+    monkeypatch.setattr("insincere.pipeline.lexicons.SAVED_FIRST", 100)
+    monkeypatch.setattr("insincere.pipeline.lexicons.SAVED_BYTES", 1000 * 24)
     (tmp_path / "lean.toml").write_text("reserve = 50\n" + Path(LINEAR).read_text())
     finished = run(competition, tmp_path, tmp_path / "lean.toml")
     saved = insincere.load(tmp_path)

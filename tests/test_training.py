@@ -6,9 +6,11 @@ import pytest
 from insincere import InputError
 from insincere.ensemble.jobs import Job, Outcome
 from insincere.ensemble.member import Examples
+from insincere.networks.backend import keras
 from insincere.recipes import Linear, Network
 from insincere.storage.packing import pack, unpack
 from insincere.text.treebank import tokenise
+from insincere.training import loops
 from insincere.training.batches import length_limit, padded, rungs, training_batches
 from insincere.training.schedule import phases
 from insincere.vectors.lexicon import Lexicon
@@ -68,6 +70,22 @@ def test_the_pairs_of_a_word_start_from_its_vector_and_part_ways():
     np.testing.assert_array_equal(table, LEXICON.lookup(["####", "lie"]))
 
 
+@pytest.mark.parametrize("cell", ["gru", "lstm"])
+def test_a_gpus_mixed_precision_trains_both_phases_and_scores_in_full_precision(cell, monkeypatch):
+    monkeypatch.setattr("insincere.networks.backend.ON_GPU", True)
+    policies, train = [], loops.train
+    monkeypatch.setattr(
+        loops, "train", lambda network, *rest: policies.append(network.compute_dtype) or train(network, *rest)
+    )
+    outcome = outcome_of(SMALL.but(body="stacked", cells=[cell]))
+    assert policies == ["float16", "float16"]
+    assert keras.config.dtype_policy().name == "float32"
+    assert ((outcome.scores > 0.5) == LABELS).all()
+    assert outcome.member.changes.any()
+    alone = unpack(Outcome, pack(outcome)).member.score(tokenise(TEXTS[:1]), LEXICON)
+    assert alone == pytest.approx(outcome.scores[0], abs=1e-6)
+
+
 def test_a_loss_that_is_no_number_ends_the_run():
     with pytest.raises(InputError, match="loss is not a number"):
         outcome_of(SMALL.but(rate=1e30))
@@ -75,8 +93,7 @@ def test_a_loss_that_is_no_number_ends_the_run():
 
 def test_rows_are_padded_on_the_left_and_unknown_words_keep_their_place():
     tokens = tokenise(["bad qwzx good", ""])
-    batch = padded(tokens, np.array([0, 1]), LEXICON.lookup(tokens.words))
-    assert batch.any(axis=2).astype(int).tolist() == [[0, 0, 0, 0, 0, 1, 0, 1], [0] * 8]
+    assert padded(tokens, np.array([0, 1])).tolist() == [[0, 0, 0, 0, 0, 1, 3, 2], [0] * 8]
 
 
 def test_an_epoch_has_each_row_once_in_shuffled_batches_of_one_rung():

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable
+from importlib.util import find_spec
 
 
 class InputError(ValueError):
@@ -17,3 +18,10 @@ def quoted(value: object) -> str:
 def listed(values: Iterable[object]) -> str:
     shown = [quoted(value) for value in values]
     return ", ".join(shown if len(shown) <= 12 else [*shown[:12], "..."])
+
+
+def require(extra: str, purpose: str, *modules: str) -> None:
+    if missing := [module for module in modules if not find_spec(module)]:
+        raise InputError(
+            f"{purpose} needs {' and '.join(missing)}. In the project's folder, run: pip install '.[{extra}]'"
+        )

@@ -25,7 +25,7 @@ from insincere.tables.columns import find_columns
 from insincere.tables.delimited import LONGEST_CELL
 from insincere.tables.formats import as_text
 from insincere.tables.labels import meaning
-from insincere.tables.questions import Questions, in_chunks
+from insincere.tables.questions import Questions
 
 
 class Classifier(ClassifierMixin, BaseEstimator):
@@ -47,6 +47,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         threshold: float | None = None,
         min_precision: float | None = None,
         time_budget: float | None = None,
+        ray: str | None = None,
         positive: Label | None = None,
         text_column: str | None = None,
         verbose: bool = True,
@@ -60,6 +61,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         self.threshold = threshold
         self.min_precision = min_precision
         self.time_budget = time_budget
+        self.ray = ray
         self.positive = positive
         self.text_column = text_column
         self.verbose = verbose
@@ -109,7 +111,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         texts = self._texts(X)
         with using(silent, not self.verbose):
-            return np.concatenate([self.model_.probabilities(chunk) for chunk in in_chunks(texts)])
+            return self.model_.probabilities(texts)
 
     def _settings(self) -> Settings:
         values = {name: value for name, value in vars(self).items() if name in Settings.model_fields}

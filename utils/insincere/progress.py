@@ -18,7 +18,7 @@ SECONDS_TO_JUDGE_PACE = 5
 
 silent: ContextVar[bool] = ContextVar("silent", default=False)
 deadline: ContextVar[float] = ContextVar("deadline", default=math.inf)  # on time.monotonic()
-cancelled: ContextVar[threading.Event | None] = ContextVar("cancelled", default=None)
+cancelled: ContextVar[tuple[threading.Event, ...]] = ContextVar("cancelled", default=())
 
 
 class OutOfTimeError(Exception):
@@ -40,8 +40,7 @@ def say(message: str) -> None:
 
 
 def check_time(seconds_needed: float = 0) -> None:
-    stop = cancelled.get()
-    if time.monotonic() + seconds_needed > deadline.get() or (stop and stop.is_set()):
+    if time.monotonic() + seconds_needed > deadline.get() or any(stop.is_set() for stop in cancelled.get()):
         raise OutOfTimeError
 
 

@@ -31,6 +31,7 @@ class Settings(Reading):
     seed: Annotated[int, Field(ge=0, strict=True)] = 0
     seeds: Annotated[int, Field(ge=1, le=100, strict=True)] = 1
     time_budget: Annotated[float, Field(gt=0, strict=True)] | None = None
+    ray: str | None = None
 
     folds: Annotated[int, Field(ge=2, le=100, strict=True)] | None = None
     validation: Path | None = None

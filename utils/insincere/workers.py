@@ -1,29 +1,59 @@
-"""Run independent tasks side by side."""
+"""Run independent tasks side by side, one a core."""
 
+import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import copy_context
+from functools import partial
 from typing import TypeVar
 
-from insincere.progress import cancelled, using
+from insincere.progress import cancelled, tracked, using
 
+S = TypeVar("S")
 T = TypeVar("T")
 
-# One small network cannot keep even two cores busy, and none while Python compiles it.
-WORKERS = 2
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+WORKERS = min(CORES, 8)  # each holds its own table of word vectors
 
 
 @contextmanager
 def started(tasks: Sequence[Callable[[], T]], workers: int = WORKERS) -> Iterator[list[Future[T]]]:
     """Start the tasks in order. Leaving the block, as Ctrl-C does, stops them at their next step."""
-    stop = threading.Event()
-    pool = ThreadPoolExecutor(workers)
+    with _pool(workers) as submit:
+        yield [submit(task) for task in tasks]
+
+
+def mapped(function: Callable[[S], T], items: Sequence[S], label: str) -> list[T]:
+    """`function` of each item, in order, under a progress bar."""
+    if len(items) < 2:
+        return [function(item) for item in items]
+    with started([partial(function, item) for item in items]) as futures:
+        return [future.result() for future in tracked(futures, label)]
+
+
+def streamed(function: Callable[[S], T], items: Iterable[S]) -> Iterator[T]:
+    """`function` of each item, in order. Two are under way: one's Python runs beside the other's sums."""
+    with _pool(2) as submit:
+        under_way: list[Future[T]] = []
+        for item in items:
+            under_way.append(submit(partial(function, item)))
+            if len(under_way) == 2:
+                yield under_way.pop(0).result()
+        yield from (future.result() for future in under_way)
+
+
+@contextmanager
+def _pool(workers: int) -> Iterator[Callable[[Callable[[], T]], Future[T]]]:
+    stop, pool = threading.Event(), ThreadPoolExecutor(workers)
+
+    def submit(task: Callable[[], T]) -> Future[T]:
+        with using(cancelled, (*cancelled.get(), stop)):
+            return pool.submit(copy_context().run, task)
+
     try:
-        with using(cancelled, stop):
-            futures = [pool.submit(copy_context().run, task) for task in tasks]
-        yield futures
+        yield submit
     finally:
         stop.set()
         pool.shutdown(cancel_futures=True)

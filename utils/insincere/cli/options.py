@@ -25,6 +25,7 @@ Seed = Annotated[int, _option("Training", "N", "Seeds the members, not the split
 Seeds = Annotated[int, _option("Training", "N", "Train each member this many times.")]
 Refit = Annotated[bool, _option("Training", None, "Train again on every row after validating.")]
 TimeBudget = Annotated[float | None, _option("Training", "MINUTES", "Leave out what would not end in time.")]
+Ray = Annotated[str | None, _option("Training", "local|ADDRESS", "Train on Ray: one GPU, or core, a job.")]
 
 Folds = Annotated[int | None, _option("Validation", "K", "Cross-validate instead of holding out a tenth.")]
 Validation = Annotated[Path | None, _option("Validation", "FILE", "Validate on this labelled table.")]

@@ -2,6 +2,7 @@
 
 import zlib
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -12,7 +13,7 @@ from scipy.special import expit
 from insincere.ensemble.member import Examples
 from insincere.progress import check_time
 from insincere.recipes import Linear
-from insincere.text.tokens import Tokens
+from insincere.text.tokens import Tokens, offsets_of
 from insincere.vectors.lexicon import Lexicon
 
 BUCKETS = 1 << 22
@@ -56,10 +57,19 @@ class LinearMember:
         return expit(_logits(self.weights, self._tfidf(_terms(tokens)), _means(tokens), table))
 
     def _tfidf(self, present: sparse.csr_array) -> sparse.csr_array:
-        terms = present[:, self.buckets].astype(np.float32)
-        terms.data *= self.idf[terms.indices]
+        columns = self._columns[present.indices]
+        known = columns >= 0
+        layout = self.idf[columns[known]], columns[known], offsets_of(known)[present.indptr].astype(np.int32)
+        terms = sparse.csr_array(layout, shape=(present.shape[0], len(self.buckets)))
         terms.data /= np.repeat(np.sqrt(terms.power(2).sum(axis=1)), np.diff(terms.indptr))
         return terms
+
+    @cached_property
+    def _columns(self) -> np.ndarray:
+        """Each hash's place among the buckets, or -1."""
+        columns = np.full(BUCKETS, -1, np.int32)
+        columns[self.buckets] = np.arange(len(self.buckets))
+        return columns
 
 
 def _logits(

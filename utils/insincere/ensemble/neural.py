@@ -30,10 +30,11 @@ class NeuralMember:
         cls, spec: Network, examples: Examples, watched: Examples, lexicon: Lexicon, seed: int
     ) -> tuple[Self, list[Epoch]]:
         from insincere.networks.assembly import build, with_tunable_words
+        from insincere.networks.backend import ON_GPU
         from insincere.training.loops import Scorer, train
 
         width, labels, rng = lexicon.matrix.shape[1], examples.labels, np.random.default_rng(seed)
-        network = build(spec, width, seed, examples.prior)
+        network = build(spec, width, seed, examples.prior, mixed=ON_GPU)
         member = cls(spec, width, [], {}, np.zeros((1, width), np.float16))
         member._scorer = Scorer(network, spec.name)
         tokens, table = member._embed(examples.tokens, lexicon)
@@ -57,10 +58,12 @@ class NeuralMember:
             for loss in train(tunable, spec.name, embedding, tokens, tables, labels, rng):
                 member.changes = changes.get_weights()[0].astype(np.float16)
                 record(embedding.name, loss)
+        if ON_GPU:  # in half precision, a score would depend on its batch
+            del member._scorer
         return member, history
 
     def score(self, tokens: Tokens, lexicon: Lexicon) -> np.ndarray:
-        return self._scorer(*self._embed(tokens, lexicon))
+        return self._scorer(*self._embed(tokens, lexicon)) if len(tokens) else np.zeros(0, np.float32)
 
     def _embed(self, tokens: Tokens, lexicon: Lexicon) -> tuple[Tokens, np.ndarray]:
         table = lexicon.lookup(tokens.words)

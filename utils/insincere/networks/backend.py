@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -29,6 +30,8 @@ def _muted() -> Iterator[None]:
 os.environ.setdefault("KERAS_BACKEND", "tensorflow")
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # leave room for runs side by side
+# These operations are too small to share out: a job on each core does half as much again.
+os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
 
 with _muted():
     import keras
@@ -48,18 +51,18 @@ with _muted():
 
 
 def compiled(function: Callable[..., Any], learns: bool) -> Callable[..., Any]:
-    """`function` of arrays, traced once for any number of rows and steps."""
+    """`function` of arrays, traced once for all their shapes."""
     if NAME == "torch":
         return function if learns else torch.no_grad()(function)
-    traced = None
+    traced, tracing = None, threading.Lock()
 
     def call(*arrays: Any) -> Any:
         nonlocal traced
-        if traced is None:
-            shapes = [(None, None)[: array.ndim] + array.shape[2:] for array in arrays]
-            signature = map(tf.TensorSpec, shapes, [array.dtype for array in arrays])
-            traced = tf.function(function, autograph=False).get_concrete_function(*signature)
-        return traced(*map(tf.constant, arrays))
+        with tracing:
+            if traced is None:
+                signature = [tf.TensorSpec([None] * array.ndim, array.dtype) for array in arrays]
+                traced = tf.function(function, autograph=False).get_concrete_function(*signature)
+        return traced(*map(tf.convert_to_tensor, arrays))
 
     return call
 

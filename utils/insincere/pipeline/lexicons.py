@@ -1,14 +1,18 @@
 """The vectors stage: one lexicon for each set that the recipe uses, checked for coverage."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, partial
 
 import numpy as np
+from platformdirs import user_cache_path
 
 from insincere.errors import InputError, listed
-from insincere.pipeline.provenance import stamp
+from insincere.pipeline.provenance import code_key, stamp
 from insincere.progress import say
 from insincere.recipes import Recipe
-from insincere.storage.store import Store, digest
+from insincere.storage.archives import Source
+from insincere.storage.store import DiskStore, Store, digest
 from insincere.text.tokens import Tokens
 from insincere.vectors import sources
 from insincere.vectors.coverage import Coverage
@@ -16,7 +20,8 @@ from insincere.vectors.finding import Origin
 from insincere.vectors.lexicon import Lexicon
 
 REFUSE_BELOW, WARN_BELOW = 0.5, 0.9
-MOST_SAVED_WORDS = 60_000  # of the labelled rows
+SAVED_BYTES = 180_000_000  # of vectors; with its members a model stays near 250 MB
+SAVED_FIRST = 60_000  # of the commonest words, ahead of the test rows' rare ones
 
 
 def load_lexicons(
@@ -38,22 +43,41 @@ def load_lexicons(
                 lexicon = sources.from_file(source, wanted(), reserve, hashed_digits=name == "news")
         return lexicon.trimmed(words, reserve)
 
-    return {
-        name: store.keep(Lexicon, digest(key, name, stamp(origins[name]), reserve), partial(load, name))
-        for name in recipe.vector_names
-    }
+    def kept(name: str) -> Lexicon:
+        origin = origins[name]
+        if not isinstance(origin, Source):
+            return store.keep(Lexicon, digest(key, origin, recipe.vocabulary, reserve), partial(load, name))
+        return _cached(name, digest(code_key(), stamp(origin), reserve, words), partial(load, name))
+
+    return {name: kept(name) for name in recipe.vector_names}
+
+
+def _cached(name: str, key: str, load: Callable[[], Lexicon]) -> Lexicon:
+    """The user's cache holds the last reading of each set, so that a sweep reads its gigabytes once."""
+    shelf = DiskStore(user_cache_path("insincere") / name)
+    with suppress(OSError):  # a run can do without the cache
+        if lexicon := shelf.get(Lexicon, key):
+            return lexicon
+    lexicon = load()
+    with suppress(OSError):
+        shelf.folder.mkdir(0o700, parents=True, exist_ok=True)  # its words are those of the user's texts
+        shelf.sweep()
+        shelf.prune()
+        shelf.put(key, lexicon)
+    return lexicon
 
 
 def for_saving(
     lexicons: dict[str, Lexicon], recipe: Recipe, tokens: Tokens, labelled: int
 ) -> dict[str, Lexicon]:
-    """Without the rarest training words. The test rows' all stay, so that their scores repeat."""
-    training = tokens.take(np.arange(labelled))
-    if len(training.words) <= MOST_SAVED_WORDS:
+    """Within a bounded size. The test rows' words stay if they fit, so that their scores repeat."""
+    if sum(lexicon.matrix.nbytes for lexicon in lexicons.values()) <= SAVED_BYTES:
         return lexicons
-    words = [training.words[word] for word in training.commonest(MOST_SAVED_WORDS)]
-    words += tokens.take(np.arange(labelled, len(tokens))).words
-    return {name: lexicon.trimmed(words, recipe.reserve_a_set) for name, lexicon in lexicons.items()}
+    test = tokens.take(np.arange(labelled, len(tokens)))
+    words = [tokens.words[word] for word in tokens.commonest(SAVED_FIRST)]
+    words += [test.words[word] for word in test.commonest(None)]
+    most_rows = SAVED_BYTES // sum(lexicon.matrix[:1].nbytes for lexicon in lexicons.values())
+    return {name: one.trimmed(words, recipe.reserve_a_set, most_rows) for name, one in lexicons.items()}
 
 
 def check_coverage(coverage: dict[str, Coverage]) -> None:

@@ -1,20 +1,26 @@
 """A trained ensemble, from raw texts to probabilities."""
 
+import threading
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from insincere.ensemble.blend import Blend, Scores
 from insincere.ensemble.gate import passes
 from insincere.ensemble.jobs import AnyMember
+from insincere.tables.questions import CHUNK_ROWS
 from insincere.text.tags import Tagger
 from insincere.text.tokens import Tokens
 from insincere.text.treebank import tokenise
 from insincere.vectors.lexicon import Lexicon
+from insincere.workers import streamed
 
 Label = bool | int | float | str
+
+_counting = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -39,12 +45,16 @@ class Model:
 
     def probabilities(self, texts: Sequence[str], oddities: Counter[str] | None = None) -> np.ndarray:
         """`oddities` is told how many of the texts were empty, cut or mostly unknown."""
+        if len(texts) > CHUNK_ROWS:
+            chunks = (texts[start : start + CHUNK_ROWS] for start in range(0, len(texts), CHUNK_ROWS))
+            return np.concatenate([*streamed(partial(self.probabilities, oddities=oddities), chunks)])
         if not len(texts):
             return np.zeros(0)
         tokens = tokenise(texts)
         if oddities is not None:
-            lexicon = self.lexicons[self.teams[0].gate.spec.vectors]
-            oddities.update(count_oddities(tokens, self.length, lexicon))
+            counts = count_oddities(tokens, self.length, self.lexicons[self.teams[0].gate.spec.vectors])
+            with _counting:
+                oddities.update(counts)
         tokens = tokens.cut(self.length)
         return self.blend(*(self._scores(team, tokens) for team in self.teams))
 

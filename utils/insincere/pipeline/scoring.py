@@ -15,29 +15,25 @@ from insincere.pipeline.model import Model, describe_oddities
 from insincere.pipeline.saved import load_model, store_threshold
 from insincere.progress import SECONDS_BETWEEN_LOG_LINES, say
 from insincere.settings import Settings
-from insincere.tables.questions import QuestionReader, in_chunks, read_questions
+from insincere.tables.questions import Chunk, QuestionReader, read_questions
 from insincere.tables.writing import Column, write_rows
+from insincere.workers import streamed
 
 
 class Tally:
-    """Scores texts chunk by chunk, and counts the odd ones."""
+    """Counts the texts that were scored, the flagged ones and the odd ones."""
 
     def __init__(self, model: Model) -> None:
         self.model, self.rows, self.flagged = model, 0, 0
         self.oddities: Counter[str] = Counter()
         self._logged = monotonic()
 
-    def probabilities(self, texts: list[str]) -> np.ndarray:
-        return np.concatenate([self._score(chunk) for chunk in in_chunks(texts)])
-
-    def _score(self, texts: list[str]) -> np.ndarray:
-        probabilities = self.model.probabilities(texts, self.oddities)
-        self.rows += len(texts)
+    def add(self, probabilities: np.ndarray) -> None:
+        self.rows += len(probabilities)
         self.flagged += int(np.sum(probabilities > self.model.threshold))
         if monotonic() - self._logged > SECONDS_BETWEEN_LOG_LINES:
             self._logged = monotonic()
             say(f"{self.rows:,} rows so far.")
-        return probabilities
 
     def __str__(self) -> str:
         flagged = f"flagged {self.flagged:,} above {self.model.threshold:.3g}"
@@ -53,10 +49,14 @@ def write_predictions(model: Model, reader: QuestionReader, out: TextIO, keep_co
         while name in names:
             name = f"input_{name}"
         names.append(name)
-    for chunk in reader:
+
+    def score(chunk: Chunk) -> tuple[Chunk, np.ndarray]:
+        return chunk, model.probabilities(chunk.texts, tally.oddities)
+
+    for chunk, probabilities in streamed(score, reader):
         if not tally.rows:  # only now is the table known to start well
             write_rows(out, [[name] for name in names])
-        probabilities = tally.probabilities(chunk.texts)
+        tally.add(probabilities)
         answers: list[Column] = [chunk.ids, probabilities, probabilities > model.threshold]
         write_rows(out, answers + [[cells[column] for cells in chunk.cells] for column in kept])
     say(str(tally))
@@ -66,7 +66,8 @@ def evaluate(folder: Path, table: Path, settings: Settings, choose: bool, save: 
     """Lines that judge the model at its own threshold, and then at a new one if asked."""
     questions, model = read_questions(table, settings, labelled=True), load_model(folder)
     tally, labels = Tally(model), questions.labels
-    probabilities = tally.probabilities(questions.texts)
+    probabilities = model.probabilities(questions.texts, tally.oddities)
+    tally.add(probabilities)
     say(str(tally))
     new = None
     if settings.threshold:

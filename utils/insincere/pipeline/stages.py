@@ -11,12 +11,14 @@ from insincere.ensemble.metrics import Quality
 from insincere.ensemble.splits import Fold
 from insincere.ensemble.threshold import Decision
 from insincere.errors import InputError
+from insincere.pipeline.cluster import Cluster
 from insincere.pipeline.inputs import Inputs
 from insincere.pipeline.lexicons import check_coverage, for_saving, load_lexicons
 from insincere.pipeline.meter import Meter, stage
 from insincere.pipeline.model import Model, count_oddities, describe_oddities
 from insincere.pipeline.plan import Plan
 from insincere.pipeline.provenance import code_key, stamp
+from insincere.pipeline.runners import Runner
 from insincere.pipeline.summaries import GateSummary
 from insincere.pipeline.trainer import Gated, Trained, Trainer
 from insincere.pipeline.validation import Validation
@@ -42,6 +44,7 @@ class Stages:
         with self.meter.measuring("tables"):
             self.inputs = inputs or Inputs.read(settings)
             self.plan = Plan.of(settings, self.inputs.folder)
+            self.runner = Cluster(settings.ray) if settings.ray else Runner()
         self.recipe = self.plan.recipe
         self._tagger = cache(Tagger.installed)
         self._decision: Decision | None = None
@@ -70,8 +73,8 @@ class Stages:
     @stage("vectors")
     def load_vectors(self) -> dict[str, Lexicon]:
         self.split()  # quick, and may refuse the data
-        tokens, key = self.tokenise(), digest(self._key, self.recipe.vocabulary)
-        lexicons = load_lexicons(self.recipe, self.plan.origins, tokens, self.store, key)
+        tokens = self.tokenise()
+        lexicons = load_lexicons(self.recipe, self.plan.origins, tokens, self.store, self._key)
         training = tokens.take(np.arange(len(self.inputs.train)))
         self.coverage = {name: Coverage.of(lexicon, training) for name, lexicon in lexicons.items()}
         check_coverage(self.coverage)
@@ -173,7 +176,8 @@ class Stages:
         stamps = {name: stamp(self.plan.origins[name]) for name in lexicons}
         key = digest(self._key, stamps, recipe.vocabulary, recipe.reserve, self.length)
         tokens, labels = self.tokenise().cut(self.length), self.inputs.labels
-        return Trainer(recipe, self.settings.seed, tokens, labels, lexicons, self._tagger, self.store, key)
+        seed = self.settings.seed
+        return Trainer(recipe, seed, tokens, labels, lexicons, self._tagger, self.store, self.runner, key)
 
 
 def _due(minutes: float | None) -> float:

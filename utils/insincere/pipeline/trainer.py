@@ -14,7 +14,7 @@ from insincere.ensemble.jobs import Job, Outcome
 from insincere.ensemble.member import Examples
 from insincere.ensemble.splits import Fold
 from insincere.pipeline.model import Team
-from insincere.pipeline.workers import started
+from insincere.pipeline.runners import Runner
 from insincere.progress import OutOfTimeError, check_time, deadline, say, using
 from insincere.recipes import Recipe, Spec
 from insincere.storage.store import Store, digest
@@ -60,12 +60,13 @@ class Trainer:
     lexicons: dict[str, Lexicon]
     tagger: Callable[[], Tagger]
     store: Store
+    runner: Runner
     key: str  # stands for the tokens, the labels and the lexicons
     _tagged: dict[str, Tokens] = field(default_factory=dict)
     _tagging: threading.Lock = field(default_factory=threading.Lock)
 
     def gates(self, folds: Sequence[Fold]) -> list[Gated]:
-        with started([partial(self._gate, fold) for fold in folds]) as futures:
+        with self.runner.started([partial(self._gate, fold) for fold in folds]) as futures:
             return [future.result() for future in futures]
 
     def members(
@@ -85,7 +86,9 @@ class Trainer:
                 return None
 
         trained = [Trained(gated, {}) for gated in gates]
-        with started([partial(task, spec, gated) for spec in specs for gated in gates]) as futures:
+        with self.runner.started(
+            [partial(task, spec, gated) for spec in specs for gated in gates]
+        ) as futures:
             results = (future.result() for future in futures)
             for spec in specs:
                 outcomes = list(filter(None, [next(results) for _ in gates]))
@@ -121,7 +124,7 @@ class Trainer:
             say(f"Reused {spec.name} from an earlier run.")
             return outcome
         check_time()
-        outcome = self._job(spec, train, others, own_folds).run()
+        outcome = self.runner.run(self._job(spec, train, others, own_folds))
         self.store.put(key, outcome)
         say(f"Trained {spec.name} on {len(train):,} rows in {outcome.seconds:.0f} s.")
         return outcome

@@ -15,8 +15,8 @@ from insincere.tables.delimited import LONGEST_CELL, Row
 from insincere.tables.formats import Table, TableSource, open_table
 from insincere.tables.labels import parse_labels
 
-CHUNK_ROWS = 50_000
-CHUNK_CHARACTERS = 8_000_000
+CHUNK_ROWS = 25_000
+CHUNK_CHARACTERS = 4_000_000
 
 
 @dataclass(frozen=True)
@@ -105,11 +105,6 @@ def read_questions(source: TableSource, reading: Reading, labelled: bool) -> Que
         return table.fault(numbers[row], f"{table.header[column]} {cause}")
 
     return Questions(table.name, ids, texts, parse_labels(labels, reading.positive, fault))
-
-
-def in_chunks(texts: list[str]) -> list[list[str]]:
-    """Texts that are already in memory, in pieces of the reader's size; always at least one."""
-    return [texts[start : start + CHUNK_ROWS] for start in range(0, max(1, len(texts)), CHUNK_ROWS)]
 
 
 def _full_rows(table: Table) -> Iterator[Row]:

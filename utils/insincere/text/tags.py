@@ -4,6 +4,7 @@ The tagger is held as plain arrays and rules, so that a saved model carries it a
 needs only spaCy itself, which PyPI has.
 """
 
+import threading
 from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.util import find_spec
@@ -18,6 +19,8 @@ PACKAGE = "en_core_web_sm"
 INSTALL = f"conda install -c conda-forge spacy-model-{PACKAGE}"
 INSTALL += f" (or: python -m spacy download {PACKAGE})"
 TOKENS_A_BATCH = 4000
+
+_tagging = threading.Lock()  # threads cannot share a memory zone
 
 
 def tagger_installed() -> bool:
@@ -56,7 +59,7 @@ class Tagger:
         rows = [row for row in tokens.lists() if row]
         size = max(1, TOKENS_A_BATCH * len(rows) // len(tokens.ids))
         fine = []
-        with vocab.memory_zone():  # or spaCy would remember every word for ever
+        with _tagging, vocab.memory_zone():  # or spaCy would remember every word for ever
             for start in tracked(range(0, len(rows), size), "tagging"):
                 states = self._encoder.predict([Doc(vocab, row) for row in rows[start : start + size]])
                 fine.append((np.concatenate(states) @ matrix.T + bias).argmax(1))

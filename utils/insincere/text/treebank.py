@@ -21,11 +21,14 @@ def tokenise(texts: Sequence[str]) -> Tokens:
     from nltk.tokenize.treebank import TreebankWordTokenizer
 
     treebank = TreebankWordTokenizer().tokenize
-    column = pa.array(texts, pa.large_string())
+    pool = pa.system_memory_pool()  # Arrow's own would keep what a large table needed
+    column = pa.array(texts, pa.large_string(), memory_pool=pool)
     edgy = pc.match_substring_regex(column, EDGE_APOSTROPHE)
-    chunked = pc.utf8_split_whitespace(pc.if_else(edgy, "", column))  # "" is one, empty, chunk
-    encoded = chunked.flatten().dictionary_encode()
+    column = pc.if_else(edgy, "", column, memory_pool=pool)  # "" is one, empty, chunk
+    chunked = pc.utf8_split_whitespace(column, memory_pool=pool)
+    encoded = pc.dictionary_encode(chunked.flatten(), memory_pool=pool)
     chunk_ids, row_starts = encoded.indices.to_numpy().copy(), chunked.offsets.to_numpy()
+    del column, chunked
 
     chunks, pieces = encoded.dictionary.to_pylist(), []
     for start in range(0, len(chunks), CHUNKS_A_CALL):

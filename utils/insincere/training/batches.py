@@ -42,13 +42,13 @@ def scoring_batches(lengths: np.ndarray) -> list[np.ndarray]:
     ]
 
 
-def padded(tokens: Tokens, rows: np.ndarray, by_word: np.ndarray) -> np.ndarray:
-    """Each token's entry in `by_word`, with zeros on the left: (rows, rung, ...)."""
+def padded(tokens: Tokens, rows: np.ndarray) -> np.ndarray:
+    """The rows' ids, counted from 1, with zeros on the left: (rows, rung)."""
     starts, ends = tokens.offsets[rows, None], tokens.offsets[rows + 1, None]
     positions = ends + np.arange(-int(rungs((ends - starts).max())), 0)
     real = positions >= starts
-    batch = np.zeros(positions.shape + by_word.shape[1:], by_word.dtype)
-    batch[real] = by_word[tokens.ids[positions[real]]]
+    batch = np.zeros(positions.shape, np.int32)
+    batch[real] = tokens.ids[positions[real]] + 1
     return batch
 
 

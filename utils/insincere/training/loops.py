@@ -1,4 +1,7 @@
-"""Train and score a network on token ids. Needs only Keras and a back end."""
+"""Train and score a network on token ids. Needs only Keras and a back end.
+
+The word vectors go to the device once, and a batch is just ids, so a GPU never waits for its data.
+"""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -6,26 +9,34 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from insincere.errors import InputError
-from insincere.networks.backend import compiled, keras
+from insincere.networks.backend import Tensor, compiled, keras
 from insincere.progress import tracked
 from insincere.text.tokens import Tokens
 from insincere.training.batches import padded, scoring_batches, training_batches
-from insincere.training.schedule import Phase
+from insincere.training.schedule import WARM_UP, Phase
+from insincere.workers import mapped
 
-WARM_UP = 0.15  # of a one-cycle phase's steps
+ops = keras.ops
 
 
 class Scorer:
     def __init__(self, network: keras.Model, name: str) -> None:
         self.name = name
-        self._probability = compiled(lambda words: keras.ops.sigmoid(network(words)), learns=False)
+
+        def probability(table: Tensor, ids: Tensor) -> Tensor:
+            words = ops.take(ops.reshape(table, (-1, network.input_shape[-1])), ids, axis=0)
+            return ops.sigmoid(network(words))
+
+        self._probability = compiled(probability, learns=False)
 
     def __call__(self, tokens: Tokens, table: np.ndarray) -> np.ndarray:
         """Each row's probability, given a vector for each of the words."""
-        scores = np.zeros(len(tokens), np.float32)
-        for rows in tracked(scoring_batches(tokens.lengths), f"{self.name}: scoring"):
-            batch = self._probability(padded(tokens, rows, table))
-            scores[rows] = keras.ops.convert_to_numpy(batch)[:, 0]
+        vectors, scores = _on_device(table), np.zeros(len(tokens), np.float32)
+
+        def score(rows: np.ndarray) -> None:
+            scores[rows] = ops.convert_to_numpy(self._probability(vectors, padded(tokens, rows)))[:, 0]
+
+        mapped(score, scoring_batches(tokens.lengths), f"{self.name}: scoring")
         return scores
 
 
@@ -40,28 +51,36 @@ def train(
 ) -> Iterator[float]:
     """Train through one phase, yielding the mean loss after each epoch."""
     epochs = [training_batches(tokens.lengths, phase.batch, rng) for _ in range(phase.epochs)]
-    batches = [rows for epoch in epochs for rows in epoch]
+    batches = [(rows, padded(tokens, rows)) for epoch in epochs for rows in epoch]
     network.compile(
         keras.optimizers.Adam(_rate(phase, len(batches))),
         keras.losses.BinaryCrossentropy(from_logits=True),
-        jit_compile=False,
+        jit_compile=False,  # XLA would compile once a shape, and cannot call cuDNN's recurrent layers
     )
     network.optimizer.build(network.trainable_weights)
-    step = compiled(
-        lambda y, weight, *x: network.train_step((list(x) if x[1:] else x[0], y, weight))["loss"],
-        learns=True,
-    )
+    sources = [_on_device(table) for table in tables]
+
+    def learn(ids: Tensor, targets: Tensor, weight: Tensor) -> Tensor:
+        inputs = [ops.take(source, ids, axis=0) for source in sources]
+        return network.train_step((inputs if inputs[1:] else inputs[0], targets, weight))["loss"]
+
+    step = compiled(learn, learns=True)
     targets, steps_an_epoch = labels.astype(np.float32)[:, None], len(epochs[0])
-    for done, rows in enumerate(tracked(batches, f"{name}: {phase.name}"), 1):
+    for done, (rows, ids) in enumerate(tracked(batches, f"{name}: {phase.name}"), 1):
         # A rung's small batch must not pull as hard as a full one.
         weight = np.full(len(rows), len(rows) * steps_an_epoch / len(labels), np.float32)
-        loss = step(targets[rows], weight, *(padded(tokens, rows, table) for table in tables))
+        loss = step(ids, targets[rows], weight)
         if done % steps_an_epoch == 0:
-            loss = float(keras.ops.convert_to_numpy(loss))
+            loss = float(ops.convert_to_numpy(loss))
             if not math.isfinite(loss):
                 raise InputError(f"{name}'s loss is not a number; lower the recipe's rate.")
             network.reset_metrics()
             yield loss
+
+
+def _on_device(table: np.ndarray) -> Tensor:
+    """With a first row of zeros, for padding."""
+    return ops.convert_to_tensor(np.concatenate([np.zeros((1, *table.shape[1:]), table.dtype), table]))
 
 
 def _rate(phase: Phase, steps: int) -> float | keras.optimizers.schedules.LearningRateSchedule:

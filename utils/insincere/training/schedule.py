@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from insincere.recipes import Network
 
+WARM_UP = 0.15  # of a one-cycle phase's steps
 USUAL_ROWS = (4_000, 40_000)  # a recipe's epochs hold as written between these sizes
 
 
@@ -25,7 +26,7 @@ def phases(spec: Network, rows: int) -> tuple[Phase, Phase]:
         few, many = USUAL_ROWS
         # Few rows need more passes to make enough steps; many need fewer to learn as much.
         stretch = (min(max(rows, few), many) / rows) ** 0.25
-        epochs = max(round(epochs * stretch), min(epochs, 2))
+        epochs = max(round(epochs * stretch), 1)
     return (
         Phase("frozen", epochs, batch, spec.rate, spec.one_cycle),
         Phase("embedding", spec.embedding_epochs, batch, spec.embedding_rate, spec.one_cycle),

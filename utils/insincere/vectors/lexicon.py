@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain, islice, repeat
 from typing import Literal, Self
 
 import numpy as np
@@ -24,23 +25,25 @@ class Lexicon:
     matrix: np.ndarray  # (words, width), float16
 
     def lookup(self, tokens: Sequence[str]) -> np.ndarray:  # (tokens, width), float16
+        rows = self._exact_rows(tokens)
         table = np.zeros((len(tokens), self.matrix.shape[1]), np.float16)
-        places, rows = [], []
-        for place, token in enumerate(tokens):
-            way, found = self._find(token)
+        for place in np.flatnonzero(rows < 0).tolist():
+            way, found = self._find(tokens[place])
             if len(found) == 1:
-                places.append(place)
-                rows.append(found[0])
+                rows[place] = found[0]
             elif found:
                 table[place] = self.matrix[found].mean(axis=0, dtype=np.float32) * len(found) ** 0.5
             elif way == "symbol":
                 table[place] = self._mean_symbol
-        table[places] = self.matrix[rows]
+        table[rows >= 0] = self.matrix[rows[rows >= 0]]
         return table
 
     def ways(self, tokens: Sequence[str]) -> np.ndarray:
         """How each token gets its vector, as an index into WAYS."""
-        return np.array([WAYS.index(self._find(token)[0]) for token in tokens], np.int8)
+        ways = np.full(len(tokens), WAYS.index("exact"), np.int8)
+        for place in np.flatnonzero(self._exact_rows(tokens) < 0).tolist():
+            ways[place] = WAYS.index(self._find(tokens[place])[0])
+        return ways
 
     def word_kinds(self, tokens: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         """Which tokens are words (they open with a letter), and which of those are unknown."""
@@ -51,13 +54,18 @@ class Lexicon:
         is_word, is_unknown = self.word_kinds(tokens.words)
         return 2 * tokens.row_sums(is_unknown) > tokens.row_sums(is_word)
 
-    def trimmed(self, tokens: Sequence[str], reserve: int) -> Self:
-        """Only the first `reserve` rows, the symbols, and the rows that these tokens use."""
+    def trimmed(self, tokens: Sequence[str], reserve: int, most_rows: int | None = None) -> Self:
+        """Only the symbols, the first `reserve` rows and those that these tokens use, in that priority."""
         if self.spelling == "pieces":
             return self  # any piece may spell a new word
-        used = {row for token in tokens for row in self._find(token)[1]}
-        rows = sorted({*range(min(reserve, len(self.words))), *self._symbol_rows, *used})
+        used = (row for token in tokens for row in self._find(token)[1])
+        wanted = dict.fromkeys(chain(self._symbol_rows, range(min(reserve, len(self.words))), used))
+        rows = sorted(islice(wanted, most_rows))
         return replace(self, words=[self.words[row] for row in rows], matrix=self.matrix[rows])
+
+    def _exact_rows(self, tokens: Sequence[str]) -> np.ndarray:
+        """Most tokens need no backfill, and are found at C's speed. The others get -1."""
+        return np.fromiter(map(self._index.get, tokens, repeat(-1)), np.int64, len(tokens))
 
     def _find(self, token: str) -> tuple[str, list[int]]:
         for way, spelling in candidates(token, self.spelling == "hashed digits"):
