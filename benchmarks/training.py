@@ -19,7 +19,7 @@ from insincere.networks.assembly import build
 from insincere.networks.backend import keras
 from insincere.recipes import Network, load_recipe
 from insincere.text.tokens import Tokens, offsets_of
-from insincere.training.loops import train
+from insincere.training.loops import on_device, train
 from insincere.training.schedule import phases
 
 WORDS, WIDTH, PADDED = 100_000, 300, 50
@@ -31,7 +31,9 @@ def ours(spec: Network, rows: int) -> Callable[[], object]:
     lengths = np.clip(RNG.lognormal(2.8, 0.5, rows), 3, 64).astype(int)
     tokens = Tokens([], RNG.integers(WORDS, size=lengths.sum(), dtype=np.int32), offsets_of(lengths))
     network, phase = build(spec, WIDTH, mixed=backend.ON_GPU), replace(phases(spec, rows)[0], epochs=2)
-    return train(network, spec.name, phase, tokens, [TABLE], RNG.integers(2, size=rows), RNG).__next__
+    return train(
+        network, spec.name, phase, tokens, [on_device(TABLE)], RNG.integers(2, size=rows), RNG
+    ).__next__
 
 
 def padded(spec: Network, rows: int) -> Callable[[], object]:

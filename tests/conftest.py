@@ -1,3 +1,4 @@
+import re
 import shutil
 
 import numpy as np
@@ -5,7 +6,7 @@ import pytest
 from huggingface_hub.constants import HF_HOME
 from hypothesis import settings
 
-from helpers import LINEAR, TINY, binary_vectors, cli, read, run, sample, text_vectors
+from helpers import LINEAR, PASSAGES, TINY, binary_vectors, cli, read, run, sample, text_vectors
 from insincere.settings import SAMPLE
 from insincere.text.treebank import tokenise
 
@@ -55,6 +56,28 @@ def competition(tmp_path_factory):
 @pytest.fixture(scope="session")
 def glove(competition):
     return competition / "embeddings/glove.840B.300d/glove.840B.300d.txt"
+
+
+@pytest.fixture(scope="session")
+def encoders(tmp_path_factory):
+    """A folder that holds `tiny`: an untrained BERT that knows the samples' words. Do not write into it."""
+    from insincere.encoders.backend import seeded, transformers
+
+    texts = " ".join([*sample().question_text, (PASSAGES / "train.tsv").read_text()]).lower()
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *sorted(set(re.findall(r"\w+|\S", texts)))]
+    config = transformers.BertConfig(
+        vocab_size=len(pieces),
+        hidden_size=32,
+        num_hidden_layers=3,
+        num_attention_heads=2,
+        intermediate_size=64,
+    )
+    folder = tmp_path_factory.mktemp("encoders")
+    with seeded(0):
+        transformers.BertModel(config).save_pretrained(folder / "tiny")
+    vocab = {piece: number for number, piece in enumerate(pieces)}
+    transformers.BertTokenizer(vocab=vocab).save_pretrained(folder / "tiny")
+    return folder
 
 
 @pytest.fixture

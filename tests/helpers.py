@@ -11,6 +11,10 @@ from insincere.settings import SAMPLE
 
 ROOT = Path(__file__).parents[1]
 LINEAR, TINY = (str(ROOT / f"tests/recipes/{name}.toml") for name in ("linear", "tiny"))
+TINY_ENCODER, TINY_PRONOUNS = (
+    str(ROOT / f"tests/recipes/tiny-{name}.toml") for name in ("encoder", "pronouns")
+)
+PASSAGES = ROOT / "utils/insincere/pronouns/sample"
 COMMAND = [sys.executable, "-m", "insincere"]
 
 

@@ -7,9 +7,10 @@ from sklearn.metrics import f1_score, precision_recall_curve
 
 from insincere import InputError
 from insincere.ensemble import splits, threshold
-from insincere.ensemble.blend import Blend, Calibration, Scores, cross_fitted, hill_climb
+from insincere.ensemble.blend import Blend, Scores, cross_blended
 from insincere.ensemble.gate import OPEN, choose_cut
 from insincere.ensemble.metrics import Quality, proportion
+from insincere.ensemble.weighing import Calibration, hill_climb
 from insincere.recipes import Gating
 from insincere.text.treebank import tokenise
 
@@ -104,7 +105,7 @@ def test_rows_that_the_gate_stops_get_its_calibrated_probability_and_no_row_grad
     assert probabilities[~passed].mean() == pytest.approx(expit(odds[~passed]).mean(), rel=0.3)
     row = np.flatnonzero(passed & (labels == 0))[0]
     others = next(fold.train for fold in splits.inner_folds(labels) if row in fold.held_out)
-    assert cross_fitted(scores, labels)[row] == Blend.fit(scores.take(others), labels[others])(scores)[row]
+    assert cross_blended(scores, labels)[row] == Blend.fit(scores.take(others), labels[others])(scores)[row]
 
 
 def test_copies_are_texts_with_the_same_tokens():

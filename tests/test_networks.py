@@ -94,4 +94,4 @@ def test_classic_has_the_kernels_networks_on_the_published_schedule():
     shape = {"name", "body", "cells", "units", "dense", "pooling", "vectors", "tagged", "bidirectional"}
     for spec in classic.gate, *classic.members:
         assert spec.model_dump(include=shape) == SPECS[spec.name].model_dump(include=shape)
-    assert set(BUILT_IN) == {"kernel", "classic", "fast"}
+    assert set(BUILT_IN) == {"kernel", "classic", "fast", "best"}

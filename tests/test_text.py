@@ -20,23 +20,23 @@ texts = st.lists(st.sampled_from(PIECES), max_size=10).map("".join) | st.text(ma
 @given(st.lists(texts, min_size=1, max_size=8))
 def test_tokens_are_nltks_row_by_row(rows):
     treebank = TreebankWordTokenizer()
-    assert tokenise(rows).lists() == [treebank.tokenize(space_symbols(row)) for row in rows]
+    assert list(tokenise(rows).lists()) == [treebank.tokenize(space_symbols(row)) for row in rows]
 
 
 def test_symbols_stand_alone_and_case_and_apostrophes_stay():
-    assert tokenise(["Isn't πr² about 3½, Ann's_dog?"]).lists() == [
+    assert list(tokenise(["Isn't πr² about 3½, Ann's_dog?"]).lists()) == [
         ["Is", "n't", "π", "r", "²", "about", "3", "½", ",", "Ann", "'s", "_", "dog", "?"]
     ]
 
 
 def test_spellings_of_apostrophes_and_accents_agree():
-    plain, fancy = tokenise(["Don't café", unicodedata.normalize("NFD", "Don’t café")]).lists()
+    plain, fancy = list(tokenise(["Don't café", unicodedata.normalize("NFD", "Don’t café")]).lists())
     assert plain == fancy == ["Do", "n't", "café"]
 
 
 def test_a_long_text_keeps_its_start_and_its_end():
     cut = tokenise(["a b c d e f g h", "", "x y"]).cut(5)
-    assert cut.lists() == [["a", "b", "c", "g", "h"], [], ["x", "y"]]
+    assert list(cut.lists()) == [["a", "b", "c", "g", "h"], [], ["x", "y"]]
     assert cut.take(np.array([2, 1])).words == ["x", "y"]
 
 

@@ -56,7 +56,9 @@ def test_the_second_phase_moves_only_word_vectors_and_a_seed_repeats():
     assert np.abs(both.member.changes).sum(axis=1).astype(bool).tolist() == [False, True, True, True, True]
     # The live network went through the second phase; without the changes it is the frozen one.
     tokens = tokenise(TEXTS)
-    np.testing.assert_array_equal(network(tokens, LEXICON.lookup(tokens.words)), frozen.scores)
+    np.testing.assert_array_equal(
+        network(tokens, loops.on_device(LEXICON.lookup(tokens.words))), frozen.scores
+    )
     assert not np.array_equal(outcome_of(SMALL.but(embedding_epochs=0), seed=1).scores, frozen.scores)
 
 
@@ -67,7 +69,7 @@ def test_the_pairs_of_a_word_start_from_its_vector_and_part_ways():
     assert ((outcome.scores > 0.5) == LABELS).all()
     unseen_pairs = replace(tokens, tags=np.full(400, 9, np.uint8))
     _, table = outcome.member._embed(unseen_pairs, LEXICON)
-    np.testing.assert_array_equal(table, LEXICON.lookup(["####", "lie"]))
+    np.testing.assert_array_equal(keras.ops.convert_to_numpy(table)[1:], LEXICON.lookup(["####", "lie"]))
 
 
 @pytest.mark.parametrize("cell", ["gru", "lstm"])

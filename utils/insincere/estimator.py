@@ -40,6 +40,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         recipe: str | Path = "kernel",
         *,
         vectors: str | Path | Sequence[str | Path] | None = None,
+        encoders: str | Path | None = None,
         seed: int = 0,
         seeds: int = 1,
         folds: int | None = None,
@@ -54,6 +55,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     ) -> None:
         self.recipe = recipe
         self.vectors = vectors
+        self.encoders = encoders
         self.seed = seed
         self.seeds = seeds
         self.folds = folds
@@ -160,7 +162,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
 def load(folder: str | Path) -> Classifier:
     """Open a saved model, or the model of a run's folder."""
-    model = load_model(Path(folder))
+    model = load_model(Path(folder), Model)
     classifier = Classifier(model.recipe)
     classifier.model_ = model
     return classifier

@@ -1,4 +1,4 @@
-"""What `kernel.ipynb` needs beyond a run: its parameters as settings, and a last look."""
+"""What the notebooks need beyond a run: their parameters as settings, and a last look."""
 
 import ast
 from collections.abc import Mapping
@@ -10,7 +10,8 @@ import pandas as pd
 from insincere.errors import InputError
 from insincere.progress import say
 from insincere.run import Run
-from insincere.settings import SAMPLE, Settings
+from insincere.schema import Schema
+from insincere.settings import SAMPLE, PronounSettings, Settings
 
 PAPERMILL_CELL = "# Parameters"
 PAPERMILLS_OWN = {"PAPERMILL_INPUT_PATH", "PAPERMILL_OUTPUT_PATH"}
@@ -18,14 +19,14 @@ KAGGLE_INPUTS = [Path("../input"), Path("/kaggle/input")]
 
 
 def settings_from(namespace: Mapping[str, Any]) -> Settings:
-    """The notebook's parameters, checked. papermill would only warn of a misspelt one."""
-    injected = [cell for cell in namespace.get("In", []) if cell.startswith(PAPERMILL_CELL)]
-    assignments = [line for cell in injected for line in ast.parse(cell).body if isinstance(line, ast.Assign)]
-    names = {*Settings.model_fields, *(ast.unparse(line.targets[0]) for line in assignments)}
-    values = {name: namespace[name] for name in sorted(names - PAPERMILLS_OWN) if name in namespace}
+    values = _parameters(namespace, Settings)
     if values.get("input_dir") in (None, ""):
         values["input_dir"] = _default_input(bool(values.get("competition")))
     return Settings.parse(values, "parameter")
+
+
+def pronoun_settings_from(namespace: Mapping[str, Any]) -> PronounSettings:
+    return PronounSettings.parse(_parameters(namespace, PronounSettings), "parameter")
 
 
 def checked_submission(run: Run) -> pd.DataFrame | None:
@@ -39,6 +40,14 @@ def checked_submission(run: Run) -> pd.DataFrame | None:
         say("The submission has just the ids of sample_submission.csv.")
     say(f"{submission.prediction.sum():,} of {len(submission):,} test questions are flagged.")
     return submission.head()
+
+
+def _parameters(namespace: Mapping[str, Any], kind: type[Schema]) -> dict[str, Any]:
+    """With any misspelt ones, so that they fail the run: papermill would only warn."""
+    injected = [cell for cell in namespace.get("In", []) if cell.startswith(PAPERMILL_CELL)]
+    assignments = [line for cell in injected for line in ast.parse(cell).body if isinstance(line, ast.Assign)]
+    names = {*kind.model_fields, *(ast.unparse(line.targets[0]) for line in assignments)}
+    return {name: namespace[name] for name in sorted(names - PAPERMILLS_OWN) if name in namespace}
 
 
 def _default_input(competition: bool) -> Path:

@@ -1,10 +1,9 @@
 """A run: the stages, with a folder that keeps their work and takes the results."""
 
-import json
 from pathlib import Path
 
 from insincere.pipeline import results
-from insincere.pipeline.folder import RECORD, RESULTS, RunFolder
+from insincere.pipeline.folder import RunFolder
 from insincere.pipeline.saved import draft_model
 from insincere.pipeline.stages import Stages
 from insincere.pipeline.trainer import Trained
@@ -30,7 +29,7 @@ class Run(Stages):
     def save(self) -> Path:
         """Finish whatever stages remain, and write the results."""
         model, test = self.model(), self.inputs.test
-        with self.folder.publishing() as drafts:
+        with self.folder.finishing(self.meter) as (drafts, record):
             with self.meter.measuring("results"):
                 draft_model(model, drafts / "model")
                 if len(test):
@@ -39,15 +38,10 @@ class Run(Stages):
                     write_csv(drafts / "submission.csv", results.submission(scored))
                 if len(self.blend()):
                     write_csv(drafts / "validation.csv", results.scored_held_out_rows(self))
-                record = results.record(self)
+                record |= results.record(self)
             with self.meter.measuring("report"):
-                page = render(self, record | results.costs(self), self.identity_terms)
+                page = render(self, record | self.meter.record(), self.identity_terms)
                 (drafts / "report.html").write_text(page, "utf-8")
-            written = [name for name in RESULTS if (drafts / name).exists()] + [RECORD]
-            record |= results.costs(self) | {"results": written}
-            (drafts / RECORD).write_text(json.dumps(record, indent=2) + "\n", "utf-8")
-        self.folder.store.prune()
-        say(f"Wrote {', '.join(written)} to {self.folder.path.resolve()}.")
         if not len(test):
             say("There was no test table, so there is no submission; `insincere predict` scores new rows.")
         return self.folder.path

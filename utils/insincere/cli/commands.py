@@ -1,6 +1,5 @@
 """The subcommands."""
 
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -8,12 +7,14 @@ from typer import Argument, Context, Exit, Option, Typer
 
 import insincere
 from insincere.cli import options as o
+from insincere.cli import pronouns
 from insincere.errors import InputError
 
 if TYPE_CHECKING:
     from insincere.settings import Settings
 
 app = Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+app.add_typer(pronouns.app, name="pronouns")
 
 
 def _show_version(asked: bool) -> None:
@@ -38,6 +39,7 @@ def run(
     output_dir: o.OutFolder,
     recipe: o.Recipe = "kernel",
     vectors: o.Vectors = None,
+    encoders: o.Encoders = None,
     seed: o.Seed = 0,
     seeds: o.Seeds = 1,
     refit: o.Refit = False,
@@ -79,7 +81,7 @@ def predict(
     context: Context,
     model: o.ModelFolder,
     table: o.TableFile,
-    out: Annotated[Path | None, Option(metavar="FILE", help="Write here, not to standard output.")] = None,
+    out: o.OutFile = None,
     keep_columns: Annotated[bool, Option("--keep-columns", help="Carry the other columns along.")] = False,
     threshold: o.Threshold = None,
     text_column: o.TextColumn = None,
@@ -87,25 +89,16 @@ def predict(
     encoding: o.Encoding = None,
 ) -> None:
     """Score a table of any size: a CSV of id, probability and prediction."""
+    from insincere.pipeline.model import Model
     from insincere.pipeline.saved import load_model
     from insincere.pipeline.scoring import write_predictions
-    from insincere.storage.archives import PACKED_SUFFIXES
-    from insincere.storage.files import whole
-    from insincere.tables.formats import SUFFIXES
     from insincere.tables.questions import QuestionReader
+    from insincere.tables.writing import csv_output
 
     settings = _settings(context)
-    if out and out.resolve() == table.resolve():
-        raise InputError(f"{out} is the input, and would be overwritten; choose another --out.")
-    if out and out.suffix.lower() in {*SUFFIXES, *PACKED_SUFFIXES} - {".csv"}:
-        raise InputError(f"{out} would hold plain CSV; give it a name that ends in .csv.")
-    reader, loaded = QuestionReader(table, settings), load_model(model)
-    loaded.threshold = settings.threshold or loaded.threshold
-    if out is None:
-        with open(sys.stdout.fileno(), "w", encoding="utf-8", newline="", closefd=False) as file:
-            write_predictions(loaded, reader, file, keep_columns)
-        return
-    with whole(out) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+    with csv_output(out, table) as file:
+        reader, loaded = QuestionReader(table, settings), load_model(model, Model)
+        loaded.threshold = settings.threshold or loaded.threshold
         write_predictions(loaded, reader, file, keep_columns)
 
 
@@ -140,10 +133,11 @@ def evaluate(
 @app.command()
 def explain(model: o.ModelFolder, question: str) -> None:
     """Show how much each word moved a question's probability."""
+    from insincere.pipeline.model import Model
     from insincere.pipeline.saved import load_model
     from insincere.report.explain import explain
 
-    print(explain(load_model(model), question))
+    print(explain(load_model(model, Model), question))
 
 
 @app.command()
@@ -165,6 +159,7 @@ def bundle(
         Option("--id", metavar="USER/NAME", help="By default, your Kaggle name and insincere-RECIPE."),
     ] = None,
     recipe: o.Recipe = "kernel",
+    encoders: o.Encoders = None,
     seed: o.Seed = 0,
     seeds: o.Seeds = 1,
     refit: o.Refit = True,

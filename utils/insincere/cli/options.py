@@ -13,13 +13,17 @@ def _option(panel: str, metavar: str | None, text: str) -> Any:
 ModelFolder = Annotated[Path, Argument(metavar="MODEL", help="A model's folder, or its run's.")]
 TableFile = Annotated[Path, Argument(metavar="TABLE", help="A table, or - for standard input.")]
 OutFolder = Annotated[Path, Option("--out", metavar="DIR", help="The folder for the results.")]
+OutFile = Annotated[Path | None, Option(metavar="FILE", help="Write here, not to standard output.")]
 
 Recipe = Annotated[
-    str, _option("Training", "NAME|FILE", "kernel (the default), fast, classic, or a TOML file.")
+    str, _option("Training", "NAME|FILE", "kernel (the default), fast, best, classic, or a TOML file.")
 ]
 Vectors = Annotated[
     list[str] | None,
     _option("Training", "SOURCE", "A file, zip or folder, NAME=FILE, spacy, minilm or corpus. Repeatable."),
+]
+Encoders = Annotated[
+    Path | None, _option("Training", "DIR", "Take encoders from its folders, not from the hub.")
 ]
 Seed = Annotated[int, _option("Training", "N", "Seeds the members, not the split.")]
 Seeds = Annotated[int, _option("Training", "N", "Train each member this many times.")]

@@ -5,15 +5,10 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import expit, logit
 
-from insincere.ensemble.metrics import EPSILON, log_loss
-from insincere.ensemble.splits import inner_folds
+from insincere.ensemble.metrics import EPSILON
+from insincere.ensemble.weighing import Calibration, cross_fitted, hill_climb
 from insincere.tables.writing import DECIMALS
-
-CLIMBING_STEPS = 20
-POSITIVES_FOR_HALF_TRUST = 500  # with this many, climbed and equal weights count alike
 
 
 @dataclass(frozen=True)
@@ -38,28 +33,6 @@ class Scores:
 
     def only(self, members: Sequence[int]) -> Self:
         return replace(self, members=self.members[:, members])
-
-
-@dataclass(frozen=True)
-class Calibration:
-    slope: float = 1
-    shift: float = 0
-
-    @classmethod
-    def fit(cls, scores: np.ndarray, labels: np.ndarray) -> Self:
-        """Platt's sigmoid, drawn towards no change so that a handful of rows cannot bend it."""
-        odds = _log_odds(scores)
-
-        def loss_and_gradient(line: np.ndarray) -> tuple[float, np.ndarray]:
-            logits, change = line[0] * odds + line[1], line - [1, 0]
-            loss, errors = np.sum(np.logaddexp(0, logits) - labels * logits), expit(logits) - labels
-            return loss + change @ change / 2, np.array([np.sum(errors * odds), errors.sum()]) + change
-
-        best = minimize(loss_and_gradient, [1, 0], jac=True, bounds=[(0.05, None), (None, None)])
-        return cls(*best.x.tolist())
-
-    def __call__(self, scores: np.ndarray) -> np.ndarray:
-        return expit(self.slope * _log_odds(scores) + self.shift)
 
 
 @dataclass(frozen=True)
@@ -89,27 +62,9 @@ class Blend:
         return np.clip(np.mean(probabilities, axis=0), EPSILON, 1 - EPSILON).round(DECIMALS)
 
 
-def hill_climb(members: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Give one vote after another to the member that helps most, then shrink towards equal."""
-    choices = np.eye(members.shape[1])
-    votes, equal = np.zeros(len(choices)), np.full(len(choices), 1 / len(choices))
-    evidence = np.bincount(labels, minlength=2).min()
-    if not evidence:
-        return equal
-    for step in range(1, CLIMBING_STEPS + 1):
-        votes += min(choices, key=lambda vote: log_loss(labels, members @ (votes + vote) / step))
-    trust = evidence / (evidence + POSITIVES_FOR_HALF_TRUST)
-    return trust * votes / CLIMBING_STEPS + (1 - trust) * equal
-
-
-def cross_fitted(scores: Scores, labels: np.ndarray) -> np.ndarray:
+def cross_blended(scores: Scores, labels: np.ndarray) -> np.ndarray:
     """Each row's probability from a blend that never saw its label."""
-    probabilities = np.empty(len(labels))
-    for fold in inner_folds(labels):
-        blend = Blend.fit(scores.take(fold.train), labels[fold.train])
-        probabilities[fold.held_out] = blend(scores.take(fold.held_out))
-    return probabilities
-
-
-def _log_odds(scores: np.ndarray) -> np.ndarray:
-    return logit(np.clip(scores.astype(np.float64), EPSILON, 1 - EPSILON))
+    return cross_fitted(
+        lambda fold: Blend.fit(scores.take(fold.train), labels[fold.train])(scores.take(fold.held_out)),
+        labels,
+    )

@@ -13,7 +13,7 @@ from scipy.special import expit
 from insincere.ensemble.member import Examples
 from insincere.progress import check_time
 from insincere.recipes import Linear
-from insincere.text.tokens import Tokens, offsets_of
+from insincere.text.tokens import Tokens
 from insincere.vectors.lexicon import Lexicon
 
 BUCKETS = 1 << 22
@@ -36,6 +36,7 @@ class LinearMember:
         idf = (1 + np.log(len(tokens) / rows_with[buckets])).astype(np.float32)
         member = cls(spec, buckets, idf, np.zeros(0))
         terms, means = member._tfidf(present), _means(tokens)
+        del present
         table = lexicon.lookup(tokens.words).astype(np.float32)
 
         def loss_and_gradient(weights: np.ndarray) -> tuple[float, np.ndarray]:
@@ -53,14 +54,16 @@ class LinearMember:
         return member
 
     def score(self, tokens: Tokens, lexicon: Lexicon) -> np.ndarray:
-        table = lexicon.lookup(tokens.words).astype(np.float32)
-        return expit(_logits(self.weights, self._tfidf(_terms(tokens)), _means(tokens), table))
+        terms = self._tfidf(_terms(tokens))
+        return expit(
+            _logits(self.weights, terms, _means(tokens), lexicon.lookup(tokens.words).astype(np.float32))
+        )
 
     def _tfidf(self, present: sparse.csr_array) -> sparse.csr_array:
         columns = self._columns[present.indices]
-        known = columns >= 0
-        layout = self.idf[columns[known]], columns[known], offsets_of(known)[present.indptr].astype(np.int32)
+        layout = np.r_[self.idf, np.float32(0)][columns], columns, present.indptr.copy()
         terms = sparse.csr_array(layout, shape=(present.shape[0], len(self.buckets)))
+        terms.eliminate_zeros()  # the unknown terms
         terms.data /= np.repeat(np.sqrt(terms.power(2).sum(axis=1)), np.diff(terms.indptr))
         return terms
 
@@ -86,7 +89,7 @@ def _terms(tokens: Tokens) -> sparse.csr_array:
     before = np.roll(words, 1)
     before[tokens.offsets[:-1][tokens.lengths > 0]] = 1  # a row's first word follows no other
     hashes = np.column_stack([words, before * np.uint32(1_000_003) + words]).ravel() % BUCKETS
-    layout = np.ones(len(hashes), bool), hashes.astype(np.int32), 2 * tokens.offsets
+    layout = np.ones(len(hashes), bool), hashes.view(np.int32), 2 * tokens.offsets.astype(np.int32)
     present = sparse.csr_array(layout, shape=(len(tokens), BUCKETS))
     present.sum_duplicates()
     return present
@@ -95,4 +98,6 @@ def _terms(tokens: Tokens) -> sparse.csr_array:
 def _means(tokens: Tokens) -> sparse.csr_array:
     """Times a table of word vectors, this gives each row's mean vector: (rows, words)."""
     shares = 1 / np.repeat(tokens.lengths.astype(np.float32), tokens.lengths)
-    return sparse.csr_array((shares, tokens.ids, tokens.offsets), (len(tokens), len(tokens.words)))
+    return sparse.csr_array(
+        (shares, tokens.ids, tokens.offsets.astype(np.int32)), (len(tokens), len(tokens.words))
+    )

@@ -66,6 +66,11 @@ def f1_gain(labels: np.ndarray, flags: np.ndarray, baseline: np.ndarray) -> Esti
     return Estimate(float(gains[0]), *np.quantile(gains[1:], [0.025, 0.975]).tolist())
 
 
+def by_class(probabilities: np.ndarray) -> np.ndarray:
+    """As (rows, classes). With two classes, the positive one's probability may stand for both."""
+    return np.column_stack([1 - probabilities, probabilities]) if probabilities.ndim == 1 else probabilities
+
+
 def log_loss(labels: np.ndarray, probabilities: np.ndarray) -> float:
-    given = np.where(labels, probabilities, 1 - probabilities)
+    given = by_class(probabilities)[np.arange(len(labels)), labels]
     return float(-np.log(np.maximum(given, EPSILON)).mean())

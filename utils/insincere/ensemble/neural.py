@@ -14,6 +14,7 @@ from insincere.training.schedule import phases
 from insincere.vectors.lexicon import Lexicon
 
 if TYPE_CHECKING:
+    from insincere.networks.backend import Tensor
     from insincere.training.loops import Scorer
 
 
@@ -31,7 +32,7 @@ class NeuralMember:
     ) -> tuple[Self, list[Epoch]]:
         from insincere.networks.assembly import build, with_tunable_words
         from insincere.networks.backend import ON_GPU
-        from insincere.training.loops import Scorer, train
+        from insincere.training.loops import Scorer, on_device, train
 
         width, labels, rng = lexicon.matrix.shape[1], examples.labels, np.random.default_rng(seed)
         network = build(spec, width, seed, examples.prior, mixed=ON_GPU)
@@ -54,7 +55,7 @@ class NeuralMember:
             tuned = tokens.commonest(spec.tuned_words)
             member.slots = {tokens.words[word]: slot for slot, word in enumerate(tuned, 1)}
             tunable, changes = with_tunable_words(network, len(tuned))
-            tables = [table, member._slots_of(tokens)]
+            tables = [table, on_device(member._slots_of(tokens))]
             for loss in train(tunable, spec.name, embedding, tokens, tables, labels, rng):
                 member.changes = changes.get_weights()[0].astype(np.float16)
                 record(embedding.name, loss)
@@ -65,14 +66,19 @@ class NeuralMember:
     def score(self, tokens: Tokens, lexicon: Lexicon) -> np.ndarray:
         return self._scorer(*self._embed(tokens, lexicon)) if len(tokens) else np.zeros(0, np.float32)
 
-    def _embed(self, tokens: Tokens, lexicon: Lexicon) -> tuple[Tokens, np.ndarray]:
-        table = lexicon.lookup(tokens.words)
+    def _embed(self, tokens: Tokens, lexicon: Lexicon) -> tuple[Tokens, "Tensor"]:
+        from insincere.training.loops import on_device
+
+        words = tokens.words
         if self.spec.tagged:  # the pairs of one word start from its vector
-            tokens, words = tokens.paired()
-            table = table[words]
-        if self.slots:
-            table += self.changes[self._slots_of(tokens)]
-        return tokens, table
+            tokens, of_pair = tokens.paired()
+            words = [words[word] for word in of_pair.tolist()]
+        return tokens, on_device(self._tuned(lexicon.lookup(words), tokens))
+
+    def _tuned(self, table: np.ndarray, tokens: Tokens) -> np.ndarray:
+        slots = self._slots_of(tokens)
+        table[slots > 0] += self.changes[slots[slots > 0]]
+        return table
 
     def _slots_of(self, tokens: Tokens) -> np.ndarray:
         return np.array([self.slots.get(word, 0) for word in tokens.words], np.int32)

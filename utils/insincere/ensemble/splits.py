@@ -1,6 +1,7 @@
 """Which rows train and which are held out. Copies of a text always stay on one side."""
 
 import hashlib
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -54,7 +55,10 @@ def split(labels: np.ndarray, groups: np.ndarray, holdout: float, folds: int | N
         folds = AUTOMATIC_FOLDS if holdout else None
     if folds:
         splitter = StratifiedKFold(folds, shuffle=True, random_state=SPLIT_SEED)
-        parts = [firsts[part] for _, part in splitter.split(firsts, labels[firsts])]
+        with warnings.catch_warnings(
+            action="ignore", category=UserWarning
+        ):  # of a class rarer than the folds
+            parts = [firsts[part] for _, part in splitter.split(firsts, labels[firsts])]
     elif holdout:
         size = min(round(holdout * len(firsts)), MOST_HELD_OUT)
         _, part = train_test_split(firsts, test_size=size, stratify=labels[firsts], random_state=SPLIT_SEED)

@@ -17,7 +17,7 @@ from insincere.tables.layout import COMPETITION
 Cell = dict[str, Any]
 
 PACKAGE = Path(__file__).parents[1]
-NOT_NEEDED = {"cli", "kaggle", "sample", "__main__.py"}
+NOT_NEEDED = {"cli", "kaggle", "pronouns", "sample", "__main__.py"}
 SIZE_LIMIT = 1_000_000  # bytes; Kaggle refuses a source of this size
 NO_NAME = "your-kaggle-name"
 
@@ -38,7 +38,12 @@ sys.path.insert(0, str(package.parent))"""
 
 
 def write_bundle(out: Path, settings: Settings, kernel_id: str | None) -> None:
-    checked_recipe(settings)
+    names = checked_recipe(settings).encoder_names
+    if not settings.encoders and not all(name.startswith("/") for name in names):
+        raise InputError(
+            "A bundle runs with no internet, so it cannot download its encoders. Attach them as data sets, "
+            "and say where they will be, as in --encoders /kaggle/input."
+        )
     metadata = _metadata(kernel_id or _default_id(settings.recipe))
     notebook = json.dumps(_notebook(settings), indent=1)
     if len(notebook) >= SIZE_LIMIT:

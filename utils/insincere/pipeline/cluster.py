@@ -5,17 +5,15 @@ import re
 import socket
 import time
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from threadpoolctl import threadpool_limits
 
 import insincere
 from insincere.errors import InputError, quoted, require
-from insincere.pipeline.runners import Runner, Work
+from insincere.pipeline.runners import Runner, T, Work
 from insincere.progress import check_time, deadline, say, silent, using
 from insincere.storage import packing
-
-T = TypeVar("T")
 
 SECONDS_BETWEEN_LOOKS = 0.2
 QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0"}
@@ -55,9 +53,13 @@ class Cluster(Runner):
             ray.cancel(result, force=True)  # does nothing to a finished job
 
 
+def runner_at(address: str | None) -> Runner:
+    return Cluster(address) if address else Runner()
+
+
 def work(job: Work[T], seconds_left: float) -> tuple[type[T], bytes]:
     with using(deadline, time.monotonic() + seconds_left), using(silent, True), threadpool_limits(1, "blas"):
-        result = job.run()
+        result = Runner().run(job)
     return type(result), packing.pack(result)  # a trained network cannot be pickled
 
 

@@ -4,12 +4,17 @@ import json
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from insincere.errors import InputError
+from insincere.pipeline.meter import Meter
+from insincere.pipeline.provenance import versions
 from insincere.pipeline.saved import install_model
+from insincere.progress import say
 from insincere.storage.files import flush, scratch_in, whole
 from insincere.storage.store import DiskStore
 
+FORMAT = 1
 RECORD = "run.json"
 # The record comes last: a folder whose record is new holds nothing old.
 RESULTS = ("model", "probabilities.csv", "validation.csv", "submission.csv", "report.html", RECORD)
@@ -44,6 +49,18 @@ class RunFolder:
                 draft.write_text(json.dumps(sorted({*self._ours(), *names})))
             for name in RESULTS:
                 self._place(drafts / name, final=RECORD in names)
+
+    @contextmanager
+    def finishing(self, meter: Meter) -> Iterator[tuple[Path, dict[str, Any]]]:
+        """Publish a run's last results. Yields a folder for their drafts, and the record to fill in."""
+        record: dict[str, Any] = {"format": FORMAT, "versions": versions()}
+        with self.publishing() as drafts:
+            yield drafts, record
+            written = [name for name in RESULTS if (drafts / name).exists()] + [RECORD]
+            record |= meter.record() | {"results": written}
+            (drafts / RECORD).write_text(json.dumps(record, indent=2) + "\n", "utf-8")
+        self.store.prune()
+        say(f"Wrote {', '.join(written)} to {self.path.resolve()}.")
 
     def _place(self, draft: Path, final: bool) -> None:
         target = self.path / draft.name

@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import wraps
 from typing import Any, TypeVar, cast
 
@@ -26,6 +26,10 @@ class Meter:
     @property
     def seconds(self) -> float:
         return sum(cost.seconds for cost in self.costs.values())
+
+    def record(self) -> dict[str, Any]:
+        stages = {name: asdict(cost) for name, cost in self.costs.items()}
+        return {"seconds": round(self.seconds, 1), "stages": stages}
 
     @contextmanager
     def measuring(self, stage: str) -> Iterator[None]:

@@ -3,8 +3,9 @@
 import threading
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import ClassVar
 
 import numpy as np
 
@@ -34,6 +35,8 @@ class Team:
 
 @dataclass
 class Model:
+    task: ClassVar[str] = "questions"
+
     recipe: str
     length: int
     lexicons: dict[str, Lexicon]
@@ -55,7 +58,7 @@ class Model:
             counts = count_oddities(tokens, self.length, self.lexicons[self.teams[0].gate.spec.vectors])
             with _counting:
                 oddities.update(counts)
-        tokens = tokens.cut(self.length)
+        tokens = replace(tokens.cut(self.length), texts=list(texts))
         return self.blend(*(self._scores(team, tokens) for team in self.teams))
 
     def _scores(self, team: Team, tokens: Tokens) -> Scores:

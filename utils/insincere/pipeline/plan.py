@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from insincere.errors import InputError
+from insincere.errors import InputError, require
 from insincere.progress import say
 from insincere.recipes import Recipe, load_recipe
 from insincere.settings import Settings
@@ -24,6 +24,8 @@ class Plan:
     @classmethod
     def of(cls, settings: Settings, folder: Path | None) -> Self:
         recipe, name = checked_recipe(settings), Path(settings.recipe).stem
+        if recipe.encoder_names:
+            require("encoders", f"The {name} recipe", "torch", "transformers")
         origins = find_vectors(settings.vectors, folder)
         exactly = recipe.published_parts_only or settings.competition
         serving = assign(recipe.vector_names, origins, exactly)

@@ -11,7 +11,10 @@ import insincere
 from insincere.storage.store import digest
 from insincere.vectors.finding import Origin
 
-LIBRARIES = "keras tensorflow torch numpy scipy scikit-learn nltk gensim spacy en_core_web_sm en_core_web_lg"
+LIBRARIES = """
+    keras tensorflow torch transformers lightgbm hyperopt numpy scipy scikit-learn nltk gensim spacy
+    en_core_web_sm en_core_web_lg
+"""
 
 
 @cache

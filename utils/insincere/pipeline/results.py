@@ -8,13 +8,10 @@ import numpy as np
 from sklearn.metrics import average_precision_score
 
 from insincere.ensemble.blend import Blend, Scores
-from insincere.pipeline.provenance import versions
 from insincere.pipeline.stages import Stages
 from insincere.pipeline.summaries import GateSummary, summarise_members
 from insincere.pipeline.trainer import Trained
 from insincere.tables.writing import Column
-
-FORMAT = 1
 
 
 def scored_test_rows(
@@ -53,8 +50,6 @@ def record(run: Stages) -> dict[str, Any]:
     if run.settings.refit and len(validation) and run.refit() is trained:
         left_out.append("refit")
     return {
-        "format": FORMAT,
-        "versions": versions(),
         "settings": run.settings.model_dump(mode="json"),
         "inputs": {
             role: {"file": table.name, "rows": len(table), "digest": run.inputs.digests[role]}
@@ -71,11 +66,6 @@ def record(run: Stages) -> dict[str, Any]:
         "members": {name: asdict(summary) for name, summary in members.items()},
         "recipe": run.recipe.model_dump(mode="json"),
     }
-
-
-def costs(run: Stages) -> dict[str, Any]:
-    stages = {name: asdict(cost) for name, cost in run.meter.costs.items()}
-    return {"seconds": round(run.meter.seconds, 1), "stages": stages}
 
 
 def _scores(run: Stages) -> dict[str, Any]:

@@ -6,7 +6,7 @@ Replacing `model.json` is the one step that switches from an old model to a new 
 import hashlib
 import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar, Literal, Protocol, TypeVar
 
 from pydantic import Field
 
@@ -21,11 +21,20 @@ FORMAT = 1
 MANIFEST = "model.json"
 
 
+class Saveable(Protocol):
+    task: ClassVar[Any]
+    recipe: str
+
+
+T = TypeVar("T", bound=Saveable)
+
+
 class Manifest(Schema):
     format: int
     insincere: str
     recipe: str
-    threshold: Probability
+    task: Literal["questions", "pronouns"] = "questions"
+    threshold: Probability | None = None
     sha256: Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 
     @property
@@ -33,7 +42,7 @@ class Manifest(Schema):
         return f"arrays-{self.sha256[:16]}.safetensors"
 
 
-def save_model(model: Model, folder: Path) -> None:
+def save_model(model: Saveable, folder: Path) -> None:
     if (folder / MANIFEST).exists():
         _read_manifest(folder)  # refuses another program's model.json
     with scratch_in(folder.resolve().parent) as scratch:
@@ -41,13 +50,14 @@ def save_model(model: Model, folder: Path) -> None:
         install_model(scratch / "model", folder)
 
 
-def draft_model(model: Model, draft: Path) -> None:
+def draft_model(model: Saveable, draft: Path) -> None:
     packed = packing.pack(model)
     manifest = Manifest(
         format=FORMAT,
         insincere=insincere.__version__,
         recipe=model.recipe,
-        threshold=model.threshold,
+        task=model.task,
+        threshold=model.threshold if isinstance(model, Model) else None,
         sha256=hashlib.sha256(packed).hexdigest(),
     )
     draft.mkdir()
@@ -68,17 +78,21 @@ def install_model(draft: Path, folder: Path) -> None:
             old.unlink()
 
 
-def load_model(folder: Path) -> Model:
+def load_model(folder: Path, kind: type[T]) -> T:
     folder = _model_in(folder)
     manifest = _read_manifest(folder)
+    if manifest.task != kind.task:
+        commands = "`insincere pronouns`" if manifest.task == "pronouns" else "`insincere` without `pronouns`"
+        raise InputError(f"The model in {folder} is for {manifest.task}; use it with {commands}.")
     packed = _read(folder, manifest.arrays)
     if hashlib.sha256(packed).hexdigest() != manifest.sha256:
         raise _damaged(folder, f"{manifest.arrays} was changed or cut short")
     try:
-        model = packing.unpack(Model, packed)
+        model = packing.unpack(kind, packed)
     except packing.DAMAGE as error:
         raise _damaged(folder, f"{manifest.arrays} holds no model") from error
-    model.threshold = manifest.threshold
+    if isinstance(model, Model) and manifest.threshold:
+        model.threshold = manifest.threshold
     return model
 
 
@@ -115,7 +129,7 @@ def _read_manifest(folder: Path) -> Manifest:
 
 
 def _write_manifest(manifest: Manifest, path: Path) -> None:
-    path.write_text(manifest.model_dump_json(indent=2) + "\n", "utf-8")
+    path.write_text(manifest.model_dump_json(indent=2, exclude_none=True) + "\n", "utf-8")
 
 
 def _read(folder: Path, name: str) -> bytes:

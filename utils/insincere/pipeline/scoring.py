@@ -64,7 +64,7 @@ def write_predictions(model: Model, reader: QuestionReader, out: TextIO, keep_co
 
 def evaluate(folder: Path, table: Path, settings: Settings, choose: bool, save: bool) -> Iterator[str]:
     """Lines that judge the model at its own threshold, and then at a new one if asked."""
-    questions, model = read_questions(table, settings, labelled=True), load_model(folder)
+    questions, model = read_questions(table, settings, labelled=True), load_model(folder, Model)
     tally, labels = Tally(model), questions.labels
     probabilities = model.probabilities(questions.texts, tally.oddities)
     tally.add(probabilities)

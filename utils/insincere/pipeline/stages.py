@@ -6,19 +6,19 @@ from functools import cache, cached_property
 
 import numpy as np
 
+from insincere.encoders.pretrained import Encoder, load_encoders
 from insincere.ensemble import splits
 from insincere.ensemble.metrics import Quality
 from insincere.ensemble.splits import Fold
 from insincere.ensemble.threshold import Decision
 from insincere.errors import InputError
-from insincere.pipeline.cluster import Cluster
+from insincere.pipeline.cluster import runner_at
 from insincere.pipeline.inputs import Inputs
 from insincere.pipeline.lexicons import check_coverage, for_saving, load_lexicons
 from insincere.pipeline.meter import Meter, stage
 from insincere.pipeline.model import Model, count_oddities, describe_oddities
 from insincere.pipeline.plan import Plan
 from insincere.pipeline.provenance import code_key, stamp
-from insincere.pipeline.runners import Runner
 from insincere.pipeline.summaries import GateSummary
 from insincere.pipeline.trainer import Gated, Trained, Trainer
 from insincere.pipeline.validation import Validation
@@ -44,7 +44,7 @@ class Stages:
         with self.meter.measuring("tables"):
             self.inputs = inputs or Inputs.read(settings)
             self.plan = Plan.of(settings, self.inputs.folder)
-            self.runner = Cluster(settings.ray) if settings.ray else Runner()
+            self.runner = runner_at(settings.ray)
         self.recipe = self.plan.recipe
         self._tagger = cache(Tagger.installed)
         self._decision: Decision | None = None
@@ -81,6 +81,10 @@ class Stages:
         self.oddities = count_oddities(tokens, self.length, lexicons[self.recipe.gate.vectors])
         say(f"{len(tokens):,} texts: {describe_oddities(self.oddities)}.")
         return lexicons
+
+    @stage("encoders")
+    def load_encoders(self) -> dict[str, Encoder]:
+        return load_encoders(self.recipe.encoder_names, self.settings.encoders)
 
     @stage("gate")
     def train_gate(self) -> list[Gated]:
@@ -168,6 +172,7 @@ class Stages:
 
     @cached_property
     def _trainer(self) -> Trainer:
+        encoders = self.load_encoders() if self.recipe.encoder_names else {}
         recipe, lexicons = self.recipe, self.load_vectors()
         if any(isinstance(spec, Network) for spec in (recipe.gate, *recipe.members)):
             from insincere.networks.backend import device_notice
@@ -175,9 +180,19 @@ class Stages:
             say(device_notice())
         stamps = {name: stamp(self.plan.origins[name]) for name in lexicons}
         key = digest(self._key, stamps, recipe.vocabulary, recipe.reserve, self.length)
-        tokens, labels = self.tokenise().cut(self.length), self.inputs.labels
-        seed = self.settings.seed
-        return Trainer(recipe, seed, tokens, labels, lexicons, self._tagger, self.store, self.runner, key)
+        return Trainer(
+            recipe,
+            self.settings.seed,
+            self.inputs.texts,
+            self.tokenise().cut(self.length),
+            self.inputs.labels,
+            lexicons,
+            encoders,
+            self._tagger,
+            self.store,
+            self.runner,
+            key,
+        )
 
 
 def _due(minutes: float | None) -> float:

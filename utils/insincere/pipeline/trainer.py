@@ -3,11 +3,12 @@
 import math
 import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
 
+from insincere.encoders.pretrained import Encoder
 from insincere.ensemble.blend import Scores
 from insincere.ensemble.gate import OPEN, choose_cut, passes
 from insincere.ensemble.jobs import Job, Outcome
@@ -15,8 +16,8 @@ from insincere.ensemble.member import Examples
 from insincere.ensemble.splits import Fold
 from insincere.pipeline.model import Team
 from insincere.pipeline.runners import Runner
-from insincere.progress import OutOfTimeError, check_time, deadline, say, using
-from insincere.recipes import Recipe, Spec
+from insincere.progress import OutOfTimeError, deadline, say, using
+from insincere.recipes import FineTuned, Recipe, Spec
 from insincere.storage.store import Store, digest
 from insincere.text.tags import Tagger
 from insincere.text.tokens import Tokens
@@ -55,9 +56,11 @@ class Trained:
 class Trainer:
     recipe: Recipe
     seed: int
+    texts: list[str]
     tokens: Tokens
     labels: np.ndarray  # of the first rows; the rest are test rows
     lexicons: dict[str, Lexicon]
+    encoders: dict[str, Encoder]
     tagger: Callable[[], Tagger]
     store: Store
     runner: Runner
@@ -66,8 +69,7 @@ class Trainer:
     _tagging: threading.Lock = field(default_factory=threading.Lock)
 
     def gates(self, folds: Sequence[Fold]) -> list[Gated]:
-        with self.runner.started([partial(self._gate, fold) for fold in folds]) as futures:
-            return [future.result() for future in futures]
+        return self.runner.results([partial(self._gate, fold) for fold in folds])
 
     def members(
         self,
@@ -119,25 +121,32 @@ class Trainer:
 
     def _outcome(self, spec: Spec, train: np.ndarray, others: np.ndarray, own_folds: int = 0) -> Outcome:
         """Train on some rows and score others, unless just that was done before."""
-        key = digest(self.key, self.seed, spec, train, others, own_folds)
-        if outcome := self.store.get(Outcome, key):
-            say(f"Reused {spec.name} from an earlier run.")
-            return outcome
-        check_time()
-        outcome = self.runner.run(self._job(spec, train, others, own_folds))
-        self.store.put(key, outcome)
-        say(f"Trained {spec.name} on {len(train):,} rows in {outcome.seconds:.0f} s.")
-        return outcome
+        encoder = self._encoder(spec)
+        key = digest(self.key, self.seed, spec, encoder and encoder.key, train, others, own_folds)
+        job, done = (
+            partial(self._job, spec, train, others, own_folds),
+            f"Trained {spec.name} on {len(train):,} rows",
+        )
+        return self.runner.keep(self.store, Outcome, key, job, spec.name, done)
+
+    def _encoder(self, spec: Spec) -> Encoder | None:
+        return self.encoders[spec.encoder] if isinstance(spec, FineTuned) else None
 
     def _job(self, spec: Spec, train: np.ndarray, others: np.ndarray, own_folds: int) -> Job:
-        take = self._take_tagged if spec.tagged else self.tokens.take
+        encoder = self._encoder(spec)
+        take = self._take_texts if encoder else self._take_tagged if spec.tagged else self.tokens.take
         examples, other_tokens = Examples(take(train), self.labels[train]), take(others)
         labelled = np.flatnonzero(others < len(self.labels))
         sample = labelled[:: math.ceil(len(labelled) / MOST_WATCHED) or 1]
         watched = Examples(other_tokens.take(sample), self.labels[others[sample]])
         fold = len(train), int(train.sum())  # tells one fold's rows from another's
         seed = int(digest(self.seed, spec.name, *fold)[:7], 16)
-        return Job(spec, seed, self.lexicons[spec.vectors], examples, watched, other_tokens, own_folds)
+        return Job(
+            spec, seed, self.lexicons[spec.vectors], examples, watched, other_tokens, own_folds, encoder
+        )
+
+    def _take_texts(self, rows: np.ndarray) -> Tokens:
+        return replace(self.tokens, texts=self.texts).take(rows)
 
     def _take_tagged(self, rows: np.ndarray) -> Tokens:
         key = digest(self.key, "tags", rows)

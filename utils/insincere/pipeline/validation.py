@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from insincere.ensemble import threshold
-from insincere.ensemble.blend import Blend, Scores, cross_fitted
+from insincere.ensemble.blend import Blend, Scores, cross_blended
 from insincere.errors import InputError
 from insincere.pipeline.plan import NEEDS_VALIDATION
 from insincere.pipeline.trainer import Trained
@@ -40,7 +40,7 @@ class Validation:
         scores, labels = Scores.stacked(held_out).take(order), all_labels[rows]
         if recipe.fit_blend and len(rows):
             blend = Blend.fit(scores, labels)
-            return cls(rows, folds, labels, scores, blend, cross_fitted(scores, labels), True)
+            return cls(rows, folds, labels, scores, blend, cross_blended(scores, labels), True)
         weights = [spec.weight for spec in recipe.members if spec.name in trained[0].members]
         blend = Blend([weight / sum(weights) for weight in weights])
         return cls(rows, folds, labels, scores, blend, blend(scores), False)

@@ -1,15 +1,15 @@
 """Recipes: what to train, as data. The built-in ones are the TOML files beside this one."""
 
-import tomllib
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from insincere.errors import InputError, listed, quoted
+from insincere.errors import InputError, listed
+from insincere.recipes.reading import built_in, read_recipe
 from insincere.schema import Probability, Schema, Share
 
-BUILT_IN = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
+BUILT_IN = built_in(Path(__file__).parent)
 RESERVED_NAMES = {"qid", "probability", "prediction", "fold", "label", "gate", "passed_gate"}
 
 Width = Annotated[int, Field(ge=1, le=2048)]
@@ -54,7 +54,23 @@ class Network(Learner):
         return self
 
 
-Spec = Annotated[Network | Linear, Field(discriminator="body")]
+class Tuning(Schema):
+    """How to fine-tune an encoder, for either task."""
+
+    name: Name
+    encoder: str = Field(min_length=1)  # its name on Hugging Face, or a folder
+    epochs: int = Field(default=3, ge=1)
+    batch: int = Field(default=32, ge=1)
+    rate: float = Field(default=2e-5, gt=0)
+    tuned_layers: int | None = Field(default=None, ge=1)  # the top ones; None: all, and the embeddings
+
+
+class FineTuned(Learner, Tuning):
+    body: Literal["encoder"]
+    length: int = Field(default=128, ge=8)  # in word pieces
+
+
+Spec = Annotated[Network | Linear | FineTuned, Field(discriminator="body")]
 
 
 class Gating(Schema):
@@ -81,13 +97,17 @@ class Recipe(Schema):
         names = [member.name for member in self.members]
         if len(set(names) - RESERVED_NAMES) < len(names):
             raise ValueError(f"members need distinct names, none of {listed(sorted(RESERVED_NAMES))}")
-        if self.gate.tagged:
-            raise ValueError("the gate cannot be tagged")
+        if self.gate.tagged or isinstance(self.gate, FineTuned):
+            raise ValueError("the gate cannot be tagged, or an encoder")
         return self
 
     @property
     def vector_names(self) -> list[str]:
         return list(dict.fromkeys(spec.vectors for spec in (self.gate, *self.members)))
+
+    @property
+    def encoder_names(self) -> list[str]:
+        return list(dict.fromkeys(spec.encoder for spec in self.members if isinstance(spec, FineTuned)))
 
     @property
     def reserve_a_set(self) -> int:
@@ -109,34 +129,15 @@ class Recipe(Schema):
 
 
 def load_recipe(name_or_path: str) -> Recipe:
-    values = _read(name_or_path)
+    values = read_recipe(name_or_path, BUILT_IN)
     where = f"recipe {Path(name_or_path).name}:"
     try:
         shared = values.pop("every_network", {})
         values["gate"] = {"name": "gate"} | values.get("gate", {})
         values["members"] = [
-            member if member.get("body") == "linear" else shared | member
+            member if member.get("body") in ("linear", "encoder") else shared | member
             for member in values.get("members", [])
         ]
     except (TypeError, AttributeError) as error:
         raise InputError(f"{where} gate, every_network and each member must be tables.") from error
     return Recipe.parse(values, where)
-
-
-def _read(name_or_path: str) -> dict[str, Any]:
-    path = BUILT_IN.get(name_or_path, Path(name_or_path))
-    if not path.is_file():
-        raise InputError(f"recipe is {quoted(path)}; expected {listed(BUILT_IN)} or a TOML file.")
-    try:
-        values = tomllib.loads(path.read_text("utf-8-sig"))
-    except ValueError as error:
-        raise InputError(f"{path} is not valid TOML: {error}.") from error
-    if (parent := values.pop("extends", None)) is None:
-        return values
-    if str(parent) not in BUILT_IN:
-        raise InputError(f"{path}: extends is {quoted(parent)}; expected {listed(BUILT_IN)}.")
-    merged = _read(parent)
-    for key, value in values.items():
-        both_tables = isinstance(value, dict) and isinstance(merged.get(key), dict)
-        merged[key] = merged[key] | value if both_tables else value
-    return merged

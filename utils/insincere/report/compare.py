@@ -29,6 +29,8 @@ class Finished:
             raise InputError(f"{folder} is not a finished run: it has no run.json.")
         try:
             record = json.loads((folder / "run.json").read_text("utf-8"))
+            if "task" in record:
+                raise InputError(f"{folder} is a run on pronouns; `insincere pronouns evaluate` scores it.")
             scores, inputs, path = record["scores"], record["inputs"], folder / "validation.csv"
             results = {
                 "F1 (95% interval)": str(Estimate(scores["f1"], *scores["f1_interval"])) if scores else "-",
@@ -42,6 +44,8 @@ class Finished:
                 held_out = pd.read_csv(path, usecols=list(types), dtype=types, keep_default_na=False)
             source = inputs.get("validation", inputs["train"])["digest"]
             return cls(str(folder), record["settings"], results, source, held_out)
+        except InputError:
+            raise
         except (ValueError, KeyError, TypeError) as error:
             raise InputError(f"{folder} has a damaged run.json or validation.csv.") from error
 

@@ -1,18 +1,18 @@
 """A run's figures, for the notebook and the report alike. None holds any of the data's text."""
 
-import math
 from collections.abc import Callable
 from functools import wraps
 
 import numpy as np
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import PercentFormatter
 from scipy.special import expit, logit
 
 from insincere.ensemble.gate import OPEN
 from insincere.ensemble.metrics import proportion
 from insincere.ensemble.threshold import Curve
 from insincere.pipeline.stages import Stages
-from insincere.report.canvas import BLUE, GREY, INK, RED, Picture, canvas, legend, legend_below, styled
+from insincere.report import charts
+from insincere.report.canvas import BLUE, GREY, INK, RED, Picture, canvas, legend, legend_below
 
 Drawing = Callable[[Stages], Picture | None]
 
@@ -76,38 +76,12 @@ def gate(run: Stages) -> Picture:
 
 def learning_curves(run: Stages) -> Picture | None:
     members = run.train_members()[0].members
-    histories = {name: outcome.history for name, outcome in members.items() if outcome.history}
-    if not histories:
-        return None
-    columns = min(5, len(histories))
-    rows = math.ceil(len(histories) / columns)
-    picture, first = canvas("Log loss by epoch", size=(max(5.6, 2.2 * columns), 1 + 1.9 * rows))
-    first.remove()
-    grid = picture.subplots(rows, columns, sharey=True, squeeze=False).ravel()
-    for axes, (name, history) in zip(grid, histories.items(), strict=False):
-        epochs = np.arange(1, len(history) + 1)
-        styled(axes).set_title(name, size=9.5, color=INK)
-        axes.plot(epochs, [epoch.loss for epoch in history], ".-", color=BLUE, label="training")
-        if history[0].held_out_loss is not None:
-            axes.plot(epochs, [epoch.held_out_loss for epoch in history], ".-", color=RED, label="held out")
-        if tuned := sum(epoch.phase == "embedding" for epoch in history):
-            end = len(history) + 0.5
-            axes.axvspan(end - tuned, end, color=GREY, alpha=0.25, lw=0, label="word vectors tuned")
-        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
-    for axes in grid[len(histories) :]:
-        axes.remove()
-    legend_below(picture, grid[0])
-    return picture
+    return charts.learning_curves({name: one.history for name, one in members.items() if one.history})
 
 
 def weights(run: Stages) -> Picture:
-    names, shares = list(run.train_members()[0].members), run.blend().blend.weights
-    picture, axes = canvas("Each member's weight in the blend", size=(5.6, 1.1 + 0.32 * len(names)))
-    axes.bar_label(axes.barh(names, shares, color=BLUE), fmt="{:.0%}", padding=3, size=8.5)
-    axes.invert_yaxis()
-    axes.margins(x=0.1)
-    axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    return picture
+    shares = dict(zip(run.train_members()[0].members, run.blend().blend.weights, strict=True))
+    return charts.bars("Each member's weight in the blend", shares, "{x:.0%}")
 
 
 @needs_validation

@@ -52,12 +52,12 @@ class DiskStore(Store):
     def get(self, kind: type[T], key: str) -> T | None:
         self._used.add(self._path(key))
         with suppress(FileNotFoundError, *packing.DAMAGE):
-            return packing.unpack(kind, self._path(key).read_bytes())
+            return packing.read(kind, self._path(key))
         return None
 
     def put(self, key: str, value: object) -> None:
         with self.locked(), whole(self._path(key)) as draft:
-            draft.write_bytes(packing.pack(value))
+            packing.write(draft, value)
 
     def locked(self) -> FileLock:
         """Held for every write, so that two runs in one folder take turns."""

@@ -71,11 +71,11 @@ def _matches(cells: Sequence[str], role: Role, reading: Reading) -> list[int]:
     chosen = _chosen(role, reading)
     if chosen and cells.count(chosen) == 1:
         return [cells.index(chosen)]
-    names = [_plain(name) for name in ([chosen] if chosen else USUAL_NAMES[role].split())]
-    plain = [_plain(cell) for cell in cells]
+    names = [plain_name(name) for name in ([chosen] if chosen else USUAL_NAMES[role].split())]
+    plain = [plain_name(cell) for cell in cells]
     wanted = names[:1] if names[0] in plain else names
     return [index for index, name in enumerate(plain) if name in wanted]
 
 
-def _plain(name: str) -> str:
+def plain_name(name: str) -> str:
     return re.sub(r"[\s_.\-\ufeff]", "", name).casefold()

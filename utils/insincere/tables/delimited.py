@@ -15,8 +15,13 @@ HEADER_WITHIN = 50  # rows
 LONGEST_CELL = 100_000  # characters
 
 
-def delimited_rows(name: str, lines: Iterator[str], likeness: Likeness) -> Iterator[Row]:
-    """The header, then the rows below it. Each line may be a title, so each is judged alone."""
+def delimited_rows(
+    name: str, lines: Iterator[str], likeness: Likeness, bare_tabs: bool = False
+) -> Iterator[Row]:
+    """The header, then the rows below it. Each line may be a title, so each is judged alone.
+
+    With `bare_tabs`, a quote in a TSV file is text, unless the header shows that cells are quoted.
+    """
     opening = list(islice(lines, HEADER_WITHIN))
     if not opening:
         return
@@ -26,9 +31,11 @@ def delimited_rows(name: str, lines: Iterator[str], likeness: Likeness) -> Itera
         for separator in SEPARATORS
     ]
     start, separator, header = guesses[likeliest_header([cells for *_, cells in guesses], likeness)]
+    bare = bare_tabs and separator == "\t" and '"' not in opening[start]
     reader = csv.reader(
         chain(opening[start:], lines),
         delimiter=separator,
+        quoting=csv.QUOTE_NONE if bare else csv.QUOTE_MINIMAL,
         strict=True,
         skipinitialspace=len(header) > 1 and all(cell.startswith(" ") for cell in header[1:]),
     )

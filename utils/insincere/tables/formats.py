@@ -43,18 +43,32 @@ class Table:
     def fault(self, number: int, cause: str) -> InputError:
         return InputError(f"{self.name}, {self.unit} {number}: {cause}.")
 
+    def full_rows(self) -> Iterator[Row]:
+        """Rows that hold something, each checked to line up with the header."""
+        width = max(index for index, name in enumerate(self.header) if name) + 1
+        for number, cells in self.rows:
+            lone_question = len(cells) == width == 1  # kept even when empty
+            if not lone_question and not any(map(str.strip, cells)):
+                continue
+            if len(cells) < width or (len(cells) > width and any(map(str.strip, cells[width:]))):
+                hint = "; a text that holds the separator needs quotes" if len(cells) > width else ""
+                raise self.fault(number, f"{len(cells)} cells, but the header names {width}{hint}")
+            yield number, cells
 
-def open_table(table: TableSource, encoding: str | None, likeness: Likeness) -> Table:
+
+def open_table(
+    table: TableSource, encoding: str | None, likeness: Likeness, bare_tabs: bool = False
+) -> Table:
     if isinstance(table, pd.DataFrame):
         name, unit = "the data frame", "row"
         rows = _numbered(table.columns, table.itertuples(index=False, name=None))
     elif table == STANDARD_INPUT:
         name, unit = "standard input", "line"
-        rows = delimited_rows(name, _lines(None, encoding), likeness)
+        rows = delimited_rows(name, text_lines(None, encoding), likeness, bare_tabs)
     else:
         source = only_source(table)
         name, unit = source.name, "row" if source.suffix in (".parquet", ".xlsx") else "line"
-        rows = _file_rows(source, encoding, likeness)
+        rows = _file_rows(source, encoding, likeness, bare_tabs)
     _, header = next(rows, (0, []))
     if not any(cell.strip() for cell in header):
         raise InputError(f"{name} is empty.")
@@ -72,14 +86,14 @@ def as_text(value: Any) -> str:
     return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
 
 
-def _file_rows(source: Source, encoding: str | None, likeness: Likeness) -> Iterator[Row]:
+def _file_rows(source: Source, encoding: str | None, likeness: Likeness, bare_tabs: bool) -> Iterator[Row]:
     if source.suffix in JSON_SUFFIXES:
         return _json_rows(source, encoding)
     if source.suffix in (".parquet", ".xlsx"):
         return _binary_rows(source, likeness)
     if source.suffix in (".xls", ".ods", ".numbers"):
         raise InputError(f"{source.name} is in a format that is not read; save it as xlsx or CSV.")
-    return delimited_rows(source.name, _lines(source, encoding), likeness)
+    return delimited_rows(source.name, text_lines(source, encoding), likeness, bare_tabs)
 
 
 def _numbered(header: Iterable[Any], records: Iterable[Iterable[Any]]) -> Iterator[Row]:
@@ -87,7 +101,7 @@ def _numbered(header: Iterable[Any], records: Iterable[Iterable[Any]]) -> Iterat
         yield number, [as_text(value) for value in record]
 
 
-def _lines(source: Source | None, encoding: str | None) -> Iterator[str]:
+def text_lines(source: Source | None, encoding: str | None) -> Iterator[str]:
     name = source.name if source else "standard input"
     with source.open() if source else nullcontext(sys.stdin.buffer) as stream:
         try:
@@ -109,7 +123,7 @@ def _json_rows(source: Source, encoding: str | None) -> Iterator[Row]:
     decode = json.JSONDecoder(parse_int=str, parse_float=str).decode  # ids keep their digits
 
     def records() -> Iterator[tuple[int, dict[str, Any]]]:
-        for number, line in enumerate(_lines(source, encoding), 1):
+        for number, line in enumerate(text_lines(source, encoding), 1):
             try:
                 record = decode(line.strip() or "{}")
             except (ValueError, RecursionError):

@@ -11,8 +11,8 @@ import numpy as np
 from insincere.errors import InputError, quoted
 from insincere.settings import Reading
 from insincere.tables.columns import find_columns, header_likeness
-from insincere.tables.delimited import LONGEST_CELL, Row
-from insincere.tables.formats import Table, TableSource, open_table
+from insincere.tables.delimited import LONGEST_CELL
+from insincere.tables.formats import TableSource, open_table
 from insincere.tables.labels import parse_labels
 
 CHUNK_ROWS = 25_000
@@ -50,7 +50,7 @@ class QuestionReader:
 
     def __iter__(self) -> Iterator[Chunk]:
         numbers, rows, characters = [], [], 0
-        for number, cells in _full_rows(self.table):
+        for number, cells in self.table.full_rows():
             length = len(cells[self.columns.text])
             if length > LONGEST_CELL:
                 cause = f"the text is longer than the limit of {LONGEST_CELL:,} characters"
@@ -105,16 +105,3 @@ def read_questions(source: TableSource, reading: Reading, labelled: bool) -> Que
         return table.fault(numbers[row], f"{table.header[column]} {cause}")
 
     return Questions(table.name, ids, texts, parse_labels(labels, reading.positive, fault))
-
-
-def _full_rows(table: Table) -> Iterator[Row]:
-    """Rows that hold something, each checked to line up with the header."""
-    width = max(index for index, name in enumerate(table.header) if name) + 1
-    for number, cells in table.rows:
-        lone_question = len(cells) == width == 1  # kept even when empty
-        if not lone_question and not any(map(str.strip, cells)):
-            continue
-        if len(cells) < width or (len(cells) > width and any(map(str.strip, cells[width:]))):
-            hint = "; a text that holds the separator needs quotes" if len(cells) > width else ""
-            raise table.fault(number, f"{len(cells)} cells, but the header names {width}{hint}")
-        yield number, cells

@@ -2,11 +2,18 @@
 
 import csv
 import re
-from collections.abc import Iterable, Mapping, Sequence
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
 import numpy as np
+
+from insincere.errors import InputError
+from insincere.storage.archives import PACKED_SUFFIXES
+from insincere.storage.files import whole
+from insincere.tables.formats import SUFFIXES
 
 Column = Sequence[str] | np.ndarray
 
@@ -15,10 +22,29 @@ DECIMALS = 6
 FORMULA = re.compile(r"(?![-+@][\w.-]*\Z)\s*[-+@=]")
 
 
+@contextmanager
+def csv_output(out: Path | None, source: Path) -> Iterator[TextIO]:
+    """Standard output, or a file that appears only when whole."""
+    if out is None:
+        with open(sys.stdout.fileno(), "w", encoding="utf-8", newline="", closefd=False) as file:
+            yield file
+        return
+    if out.resolve() == source.resolve():
+        raise InputError(f"{out} is the input, and would be overwritten; choose another --out.")
+    if out.suffix.lower() in {*SUFFIXES, *PACKED_SUFFIXES} - {".csv"}:
+        raise InputError(f"{out} would hold plain CSV; give it a name that ends in .csv.")
+    with whole(out) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+        yield file
+
+
 def write_csv(path: Path, columns: Mapping[str, Column]) -> None:
     with path.open("w", encoding="utf-8", newline="") as file:
-        write_rows(file, [[name] for name in columns])
-        write_rows(file, columns.values())
+        write_table(file, columns)
+
+
+def write_table(file: TextIO, columns: Mapping[str, Column]) -> None:
+    write_rows(file, [[name] for name in columns])
+    write_rows(file, columns.values())
 
 
 def write_rows(file: TextIO, columns: Iterable[Column]) -> None:

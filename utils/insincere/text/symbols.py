@@ -24,7 +24,12 @@ _CURLY_APOSTROPHE = re.compile("[\u2018\u2019\u02bc]")
 _INVISIBLE = re.compile("[\u00ad\u200b\u2060\ufe0f\ufeff]")
 
 
-def space_symbols(text: str) -> str:
-    """One spelling of accents and apostrophes, and a space on either side of each symbol."""
+def normalised(text: str) -> str:
+    """With one spelling of accents, apostrophes and spaces."""
     text = unicodedata.normalize("NFC", _CURLY_APOSTROPHE.sub("'", _INVISIBLE.sub("", text)))
-    return " ".join(_STANDS_ALONE.sub(r" \1 ", text).split())
+    return " ".join(text.split())
+
+
+def space_symbols(text: str) -> str:
+    """Normalised, with a space on either side of each symbol."""
+    return " ".join(_STANDS_ALONE.sub(r" \1 ", normalised(text)).split())

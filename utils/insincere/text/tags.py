@@ -8,6 +8,7 @@ import threading
 from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.util import find_spec
+from itertools import islice
 from typing import Any, Self
 
 import numpy as np
@@ -56,13 +57,13 @@ class Tagger:
         if not len(tokens.ids):
             return replace(tokens, tags=np.zeros(0, np.uint8))
         vocab, (*_, matrix, bias) = self._vocab, self.weights
-        rows = [row for row in tokens.lists() if row]
-        size = max(1, TOKENS_A_BATCH * len(rows) // len(tokens.ids))
+        rows, count = filter(None, tokens.lists()), int(np.count_nonzero(tokens.lengths))
+        size = max(1, TOKENS_A_BATCH * count // len(tokens.ids))
         fine = []
         with _tagging, vocab.memory_zone():  # or spaCy would remember every word for ever
-            for start in tracked(range(0, len(rows), size), "tagging"):
-                states = self._encoder.predict([Doc(vocab, row) for row in rows[start : start + size]])
-                fine.append((np.concatenate(states) @ matrix.T + bias).argmax(1))
+            for _ in tracked(range(0, count, size), "tagging"):
+                states = self._encoder.predict([Doc(vocab, row) for row in islice(rows, size)])
+                fine.append((np.concatenate(states) @ matrix.T + bias).argmax(1).astype(np.uint8))
             # The rules look at one token at a time, so each distinct pair is asked about once.
             pairs, words = replace(tokens, tags=np.concatenate(fine)).paired()
             fine_tags = [self.fine_tags[int(pair.split()[1])] for pair in pairs.words]

@@ -1,5 +1,6 @@
 """Rows of tokens, held as one flat array of ids."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Self
@@ -13,6 +14,7 @@ class Tokens:
     ids: np.ndarray  # (tokens,) into `words`, row after row
     offsets: np.ndarray  # (rows + 1,) into `ids`
     tags: np.ndarray | None = None  # (tokens,) coarse parts of speech, as small numbers
+    texts: list[str] | None = None  # (rows,) for members that split them in their own way
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -26,9 +28,9 @@ class Tokens:
         """How often each word occurs."""
         return np.bincount(self.ids, minlength=len(self.words))
 
-    def lists(self) -> list[list[str]]:
-        flat = np.array(self.words, object)[self.ids].tolist()
-        return [flat[start:end] for start, end in pairwise(self.offsets.tolist())]
+    def lists(self) -> Iterator[list[str]]:
+        words = np.array(self.words, object)
+        return (words[self.ids[start:end]].tolist() for start, end in pairwise(self.offsets.tolist()))
 
     def row_sums(self, by_word: np.ndarray) -> np.ndarray:
         """Add up a whole number for each word over each row."""
@@ -39,7 +41,10 @@ class Tokens:
 
     def take(self, rows: np.ndarray) -> Self:
         lengths = self.lengths[rows]
-        return self._at(spans(self.offsets[rows], lengths), lengths)
+        taken = self._at(spans(self.offsets[rows], lengths), lengths)
+        return (
+            taken if self.texts is None else replace(taken, texts=[self.texts[row] for row in rows.tolist()])
+        )
 
     def cut(self, limit: int) -> Self:
         """Long rows lose their middle: a question's opening and its end say the most."""
@@ -53,10 +58,14 @@ class Tokens:
     def paired(self) -> tuple[Self, np.ndarray]:
         """These rows over (word, tag) pairs, and each pair's word."""
         assert self.tags is not None
-        pairs, ids = np.unique(self.ids.astype(np.int64) * 256 + self.tags, return_inverse=True)
+        codes = self.ids.astype(np.int64) * 256 + self.tags
+        pairs = np.unique(codes)
+        ids = np.searchsorted(pairs, codes)  # in a third of the memory that unique would take for it
         word_ids, tags = np.divmod(pairs, 256)
         # No token holds a space, so no pair can be taken for another.
-        names = [f"{self.words[word]} {tag}" for word, tag in zip(word_ids, tags, strict=True)]
+        names = [
+            f"{self.words[word]} {tag}" for word, tag in zip(word_ids.tolist(), tags.tolist(), strict=True)
+        ]
         return replace(self, words=names, ids=ids.astype(np.int32)), word_ids
 
     def _at(self, positions: np.ndarray, lengths: np.ndarray) -> Self:

@@ -12,11 +12,10 @@ from insincere.text.tokens import Tokens
 
 LADDER = np.r_[8, 10, 12, 14, 16, 20, 24, 28, 32, 40, 50, 64, 96, 128, 192, 256, 384, 512, 768, 1024, 4096]
 USUAL_LIMIT, LONGEST_LIMIT = 64, 1024
-TOKENS_A_SCORING_BATCH = 8192
 
 
-def rungs(lengths: np.ndarray) -> np.ndarray:
-    return LADDER[np.searchsorted(LADDER, lengths)]
+def rungs(lengths: np.ndarray, ladder: np.ndarray = LADDER) -> np.ndarray:
+    return ladder[np.searchsorted(ladder, lengths)]
 
 
 def length_limit(lengths: np.ndarray) -> int:
@@ -24,21 +23,23 @@ def length_limit(lengths: np.ndarray) -> int:
     return int(rungs(np.clip(np.quantile(lengths, 0.999), USUAL_LIMIT, LONGEST_LIMIT)))
 
 
-def training_batches(lengths: np.ndarray, size: int, rng: np.random.Generator) -> list[np.ndarray]:
+def training_batches(
+    lengths: np.ndarray, size: int, rng: np.random.Generator, ladder: np.ndarray = LADDER
+) -> list[np.ndarray]:
     """One epoch's rows, shuffled within each rung and then batch by batch."""
     batches = [
         batch
-        for _, rows in _by_rung(lengths)
+        for _, rows in _by_rung(lengths, ladder)
         for batch in np.array_split(rng.permutation(rows), math.ceil(len(rows) / size))
     ]
     return [batches[place] for place in rng.permutation(len(batches))]
 
 
-def scoring_batches(lengths: np.ndarray) -> list[np.ndarray]:
+def scoring_batches(lengths: np.ndarray, ladder: np.ndarray = LADDER, tokens: int = 8192) -> list[np.ndarray]:
     return [
         batch
-        for rung, rows in _by_rung(lengths)
-        for batch in np.array_split(rows, math.ceil(len(rows) * rung / TOKENS_A_SCORING_BATCH))
+        for rung, rows in _by_rung(lengths, ladder)
+        for batch in np.array_split(rows, math.ceil(len(rows) * rung / max(tokens, rung)))
     ]
 
 
@@ -52,6 +53,6 @@ def padded(tokens: Tokens, rows: np.ndarray) -> np.ndarray:
     return batch
 
 
-def _by_rung(lengths: np.ndarray) -> list[tuple[int, np.ndarray]]:
-    of_row = rungs(lengths)
+def _by_rung(lengths: np.ndarray, ladder: np.ndarray) -> list[tuple[int, np.ndarray]]:
+    of_row = rungs(lengths, ladder)
     return [(rung, np.flatnonzero(of_row == rung)) for rung in np.unique(of_row).tolist()]

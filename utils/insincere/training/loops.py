@@ -24,17 +24,16 @@ class Scorer:
         self.name = name
 
         def probability(table: Tensor, ids: Tensor) -> Tensor:
-            words = ops.take(ops.reshape(table, (-1, network.input_shape[-1])), ids, axis=0)
-            return ops.sigmoid(network(words))
+            return ops.sigmoid(network(_looked_up(network, ids, [table])))
 
         self._probability = compiled(probability, learns=False)
 
-    def __call__(self, tokens: Tokens, table: np.ndarray) -> np.ndarray:
-        """Each row's probability, given a vector for each of the words."""
-        vectors, scores = _on_device(table), np.zeros(len(tokens), np.float32)
+    def __call__(self, tokens: Tokens, table: Tensor) -> np.ndarray:
+        """Each row's probability, given the words' vectors from `on_device`."""
+        scores = np.zeros(len(tokens), np.float32)
 
         def score(rows: np.ndarray) -> None:
-            scores[rows] = ops.convert_to_numpy(self._probability(vectors, padded(tokens, rows)))[:, 0]
+            scores[rows] = ops.convert_to_numpy(self._probability(table, padded(tokens, rows)))[:, 0]
 
         mapped(score, scoring_batches(tokens.lengths), f"{self.name}: scoring")
         return scores
@@ -45,31 +44,32 @@ def train(
     name: str,
     phase: Phase,
     tokens: Tokens,
-    tables: Sequence[np.ndarray],  # for each of the network's inputs, an entry a word
+    tables: Sequence[Tensor],  # from `on_device`, one for each of the network's inputs
     labels: np.ndarray,
     rng: np.random.Generator,
 ) -> Iterator[float]:
     """Train through one phase, yielding the mean loss after each epoch."""
     epochs = [training_batches(tokens.lengths, phase.batch, rng) for _ in range(phase.epochs)]
-    batches = [(rows, padded(tokens, rows)) for epoch in epochs for rows in epoch]
+    batches = [rows for epoch in epochs for rows in epoch]
+    ahead = (
+        ids for epoch in epochs for ids in [padded(tokens, rows) for rows in epoch]
+    )  # an epoch at a time
     network.compile(
         keras.optimizers.Adam(_rate(phase, len(batches))),
         keras.losses.BinaryCrossentropy(from_logits=True),
         jit_compile=False,  # XLA would compile once a shape, and cannot call cuDNN's recurrent layers
     )
     network.optimizer.build(network.trainable_weights)
-    sources = [_on_device(table) for table in tables]
 
-    def learn(ids: Tensor, targets: Tensor, weight: Tensor) -> Tensor:
-        inputs = [ops.take(source, ids, axis=0) for source in sources]
-        return network.train_step((inputs if inputs[1:] else inputs[0], targets, weight))["loss"]
+    def learn(ids: Tensor, targets: Tensor, weight: Tensor, *tables: Tensor) -> Tensor:
+        return network.train_step((_looked_up(network, ids, tables), targets, weight))["loss"]
 
     step = compiled(learn, learns=True)
     targets, steps_an_epoch = labels.astype(np.float32)[:, None], len(epochs[0])
-    for done, (rows, ids) in enumerate(tracked(batches, f"{name}: {phase.name}"), 1):
+    for done, rows in enumerate(tracked(batches, f"{name}: {phase.name}"), 1):
         # A rung's small batch must not pull as hard as a full one.
         weight = np.full(len(rows), len(rows) * steps_an_epoch / len(labels), np.float32)
-        loss = step(ids, targets[rows], weight)
+        loss = step(next(ahead), targets[rows], weight, *tables)
         if done % steps_an_epoch == 0:
             loss = float(ops.convert_to_numpy(loss))
             if not math.isfinite(loss):
@@ -78,9 +78,19 @@ def train(
             yield loss
 
 
-def _on_device(table: np.ndarray) -> Tensor:
-    """With a first row of zeros, for padding."""
-    return ops.convert_to_tensor(np.concatenate([np.zeros((1, *table.shape[1:]), table.dtype), table]))
+def on_device(table: np.ndarray) -> Tensor:
+    """An entry a word, after a first one of zeros for padding."""
+    table = np.concatenate([np.zeros((1, *table.shape[1:]), table.dtype), table])
+    return ops.convert_to_tensor(table)
+
+
+def _looked_up(network: keras.Model, ids: Tensor, tables: Sequence[Tensor]) -> Tensor | list[Tensor]:
+    """Tables are arguments, not constants of a compiled step, which would hold their memory for long."""
+    inputs = [
+        ops.take(ops.reshape(table, (-1, *expected.shape[2:])), ids, axis=0)
+        for table, expected in zip(tables, network.inputs, strict=True)
+    ]
+    return inputs if inputs[1:] else inputs[0]
 
 
 def _rate(phase: Phase, steps: int) -> float | keras.optimizers.schedules.LearningRateSchedule:

@@ -23,11 +23,14 @@ def phases(spec: Network, rows: int) -> tuple[Phase, Phase]:
     epochs, batch = spec.epochs, spec.batch
     if batch is None:
         batch = min(max(2 ** round(math.log2(rows / 2) / 2), 32), 1024)  # near the root of half the rows
-        few, many = USUAL_ROWS
-        # Few rows need more passes to make enough steps; many need fewer to learn as much.
-        stretch = (min(max(rows, few), many) / rows) ** 0.25
-        epochs = max(round(epochs * stretch), 1)
+        epochs = stretched(epochs, rows)
     return (
         Phase("frozen", epochs, batch, spec.rate, spec.one_cycle),
         Phase("embedding", spec.embedding_epochs, batch, spec.embedding_rate, spec.one_cycle),
     )
+
+
+def stretched(epochs: int, rows: int) -> int:
+    """Few rows need more passes to make enough steps; many need fewer to learn as much."""
+    few, many = USUAL_ROWS
+    return max(round(epochs * (min(max(rows, few), many) / rows) ** 0.25), 1)

@@ -54,7 +54,7 @@ def _stripped(token: str) -> str:
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", token)))
 
 
-@lru_cache(maxsize=1 << 19)
+@lru_cache(maxsize=1 << 16)
 def _stem(word: str) -> str:
     return _stemmer()(word)
 

@@ -15,6 +15,7 @@ import pyarrow.csv
 from insincere.errors import InputError, quoted
 from insincere.progress import check_time
 from insincere.storage.archives import Source
+from insincere.workers import streamed
 
 Entry = tuple[bytes, bytes]  # a word and its numbers, still as the file has them
 Keep = Callable[[int, bytes], bool]  # given a row's number and its word
@@ -149,12 +150,14 @@ def _gather(
                     words[word] = None
                     yield numbers
 
-    rows, blocks = distinct(), [np.zeros((0, width), np.float16)]
-    while block := list(islice(rows, ROWS_A_PARSE)):
+    def parsed(block: list[bytes]) -> np.ndarray:
         check_time()
         with np.errstate(over="ignore", invalid="ignore"):
-            blocks.append(parse(block, width).astype(np.float16))
-    matrix = np.concatenate(blocks)
+            return parse(block, width).astype(np.float16)
+
+    rows = distinct()
+    blocks = streamed(parsed, iter(lambda: list(islice(rows, ROWS_A_PARSE)), []))
+    matrix = np.concatenate([np.zeros((0, width), np.float16), *blocks])
     if not (sound := np.isfinite(matrix).all(axis=1)).all():
         word = quoted(list(words)[sound.argmin()])
         raise _FaultError(f"is damaged: the vector of {word} holds a huge value or no number")

@@ -58,7 +58,8 @@ class Lexicon:
         """Only the symbols, the first `reserve` rows and those that these tokens use, in that priority."""
         if self.spelling == "pieces":
             return self  # any piece may spell a new word
-        used = (row for token in tokens for row in self._find(token)[1])
+        pairs = zip(tokens, self._exact_rows(tokens).tolist(), strict=True)
+        used = chain.from_iterable([row] if row >= 0 else self._find(token)[1] for token, row in pairs)
         wanted = dict.fromkeys(chain(self._symbol_rows, range(min(reserve, len(self.words))), used))
         rows = sorted(islice(wanted, most_rows))
         return replace(self, words=[self.words[row] for row in rows], matrix=self.matrix[rows])

@@ -63,7 +63,7 @@ def from_corpus(tokens: Tokens) -> Lexicon:
 
     if not tokens.words:
         raise InputError("Every text is empty; is --text-column right?")
-    rows = Tokens([word.lower() for word in tokens.words], tokens.ids, tokens.offsets).lists()
+    rows = list(Tokens([word.lower() for word in tokens.words], tokens.ids, tokens.offsets).lists())
     trained = Word2Vec(
         rows,
         vector_size=100,

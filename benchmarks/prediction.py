@@ -1,6 +1,6 @@
-"""Time reading and `insincere predict` as a table grows, each in a new process.
+"""Time one question through a loaded model, then reading and `insincere predict` as a table grows.
 
-    python benchmarks/large_tables.py MODEL TABLE 130000 1300000 13000000
+    python benchmarks/prediction.py MODEL TABLE 130000 1300000
 
 The rows are drawn from TABLE, each with a made-up word so that no cache of texts can help.
 """
@@ -21,6 +21,15 @@ import sys, pathlib
 from insincere.settings import Reading
 from insincere.tables.questions import read_questions
 read_questions(pathlib.Path(sys.argv[1]), Reading(), labelled=True)
+"""
+ONE_BY_ONE = """
+import sys, time, numpy, pandas, insincere
+model, seconds = insincere.load(sys.argv[1]), []
+for text in pandas.read_csv(sys.argv[2]).question_text:
+    started = time.perf_counter()
+    model.predict_proba([text])
+    seconds.append(time.perf_counter() - started)
+print("median {:.1f} ms, nine in ten within {:.1f} ms".format(*1000 * numpy.quantile(seconds, [0.5, 0.9])))
 """
 
 
@@ -43,6 +52,8 @@ def main() -> None:
     texts = read_questions(arguments.table, Reading(), labelled=False).texts
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "table.csv")
+        write_table(path, texts, 300)
+        print("one question:", cost("-c", ONE_BY_ONE, arguments.model, path).printed, end="")
         for rows in arguments.sizes:
             write_table(path, texts, rows)
             reading = cost("-c", READ, path)

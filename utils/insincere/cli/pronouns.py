@@ -1,0 +1,82 @@
+"""The subcommands of `insincere pronouns`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from insincere.cli import options as o
+
+app = Typer(no_args_is_help=True, help="Tell which of two names a pronoun stands for.")
+
+
+@app.command()
+def run(
+    output_dir: o.OutFolder,
+    train: Annotated[list[Path], Option(metavar="FILE...", help="Labelled tables in GAP's layout.")],
+    more_train: Annotated[
+        list[Path] | None, Argument(hidden=True, metavar="")
+    ] = None,  # an option takes one value
+    test: Annotated[Path | None, Option(metavar="FILE", help="The table to score.")] = None,
+    corrections: Annotated[
+        Path | None, Option(metavar="FILE", help="Lines of ID,A or ID,B or ID,N that fix training labels.")
+    ] = None,
+    recipe: Annotated[
+        str, Option(metavar="NAME|FILE", help="frozen, finetuned, best, or a TOML file.")
+    ] = "frozen",
+    encoders: o.Encoders = None,
+    seed: o.Seed = 0,
+    ray: o.Ray = None,
+    encoding: o.Encoding = None,
+) -> None:
+    """Train on labelled passages; write a submission and a model."""
+    values = locals() | {"train": train + (more_train or [])}
+    del values["more_train"]
+    from insincere.pronouns import PronounRun, PronounSettings
+
+    PronounRun(PronounSettings.parse(values)).save()
+
+
+@app.command()
+def predict(
+    model: o.ModelFolder, table: o.TableFile, out: o.OutFile = None, encoding: o.Encoding = None
+) -> None:
+    """Score a table: a CSV of ID, A, B and NEITHER."""
+    from insincere.pronouns.model import answers, load
+    from insincere.pronouns.reading import read_passages
+    from insincere.tables.writing import csv_output, write_table
+
+    with csv_output(out, table) as file:
+        passages = read_passages([table], encoding, labelled=False)
+        write_table(file, answers(passages, load(model).probabilities(passages)))
+
+
+@app.command()
+def evaluate(model: o.ModelFolder, table: o.TableFile, encoding: o.Encoding = None) -> None:
+    """Judge a model on labelled passages: log loss, and GAP's F1 overall and by gender."""
+    from insincere.pronouns.model import load
+    from insincere.pronouns.reading import read_passages
+    from insincere.pronouns.scoring import Score
+
+    passages = read_passages([table], encoding, labelled=True)
+    print(f"On {len(passages):,} passages: {Score.of(passages, load(model).probabilities(passages))}")
+
+
+@app.command()
+def resolve(
+    model: o.ModelFolder,
+    text: str,
+    pronoun: str,
+    a: Annotated[str, Argument(help="One name, as the text has it.")],
+    b: Annotated[str, Argument(help="The other.")],
+    pronoun_offset: Annotated[
+        int | None, Option(metavar="N", help="Where the pronoun starts, if it occurs twice.")
+    ] = None,
+) -> None:
+    """Say whom one pronoun stands for."""
+    from insincere.pronouns.model import load
+    from insincere.pronouns.passages import Passage
+
+    passage = Passage.of(text.encode(errors="replace").decode(), pronoun, a, b, pronoun_offset)
+    for name, probability in zip((a, b, "neither"), load(model).probabilities([passage])[0], strict=True):
+        print(f"{probability:.3f} {name}")

@@ -1,0 +1,1 @@
+"""Pretrained encoders, for questions and pronouns alike. torch is imported through `backend` alone."""

@@ -1,0 +1,72 @@
+"""torch and transformers, imported quietly, and the device and precision that suit this machine."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any
+
+import numpy as np
+
+from insincere.errors import require
+from insincere.workers import whole_machine
+
+require("encoders", "An encoder", "torch", "transformers")
+os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+if "tensorflow" in sys.modules:
+    # Triton's LLVM crashes beside TensorFlow's. It serves only torch.compile, which is not used here.
+    sys.modules.setdefault("triton", None)  # type: ignore[arg-type]
+
+import torch  # noqa: E402
+import transformers  # noqa: E402
+from torch import nn as nn  # noqa: E402
+
+Tensor = Any
+Weights = dict[str, np.ndarray]
+
+transformers.logging.set_verbosity_error()
+transformers.logging.disable_progress_bar()
+
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+
+
+def _faster_half() -> Any:
+    """The half precision that this hardware computes natively, if any."""
+    if DEVICE == "cuda":
+        return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
+    return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else None
+
+
+HALF = _faster_half()
+
+
+def precision(half: bool) -> AbstractContextManager[None]:
+    """Half precision is for learning only: in it, a score would depend on its batch."""
+    return torch.autocast(DEVICE, HALF, enabled=half and HALF is not None)
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """All threads share torch's generator, so one job has it at a time."""
+    with whole_machine, torch.random.fork_rng([0] if DEVICE == "cuda" else []):
+        torch.manual_seed(seed)
+        yield
+    torch.cuda.empty_cache()  # TensorFlow may want the memory
+
+
+def tensor(array: np.ndarray) -> Tensor:
+    return torch.tensor(array, device=DEVICE)
+
+
+def weights_of(module: Any) -> Weights:
+    """In float16, which halves a saved model. Scores are always made from these, so they repeat."""
+    return {name: value.detach().half().cpu().numpy() for name, value in module.state_dict().items()}
+
+
+def as_state(weights: Weights) -> dict[str, Tensor]:
+    return {name: torch.tensor(array, dtype=torch.float32) for name, array in weights.items()}
+
+
+def device_notice() -> str:
+    half = str(HALF or torch.float32).removeprefix("torch.")
+    return f"torch {torch.__version__} on the {'GPU' if DEVICE == 'cuda' else 'CPU'}, learning in {half}."
