@@ -40,8 +40,9 @@ def fasttext(train: pd.DataFrame, texts: list[str]) -> np.ndarray:
         file.writelines(f"__label__{row.target} {line(row.question_text)}\n" for row in train.itertuples())
         file.flush()
         model = train_supervised(file.name, wordNgrams=2, thread=2, verbose=0)
-    answers = zip(*model.predict([line(text) for text in texts], k=2), strict=True)
-    return np.array([shares[labels.index("__label__1")] for labels, shares in answers])
+    # Asked for both labels, this build gives the first one's probability twice.
+    answers = zip(*model.predict([line(text) for text in texts]), strict=True)
+    return np.array([share if label == "__label__1" else 1 - share for (label,), (share,) in answers])
 
 
 def main(name: str, folder: Path, out: Path) -> None:

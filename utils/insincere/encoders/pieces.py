@@ -61,6 +61,8 @@ def surviving(count: int, mentions: Sequence[int], limit: int, sentences: Sequen
     outer parts count double and lose their far end; an inner part loses its middle, as does a text
     with no mentions. Given where `sentences` start, an outer part then loses what is left of a cut one.
     """
+    if count <= limit:
+        return list(range(count))
     edges = [0, *sorted(set(mentions)), count] if len(mentions) else [0, 0, count, count]
     sizes = np.minimum(np.diff(edges), limit)
     weights = np.r_[2, np.ones(len(sizes) - 2), 2]

@@ -1,146 +1,19 @@
-"""A run on pronouns, stage by stage. The command and the notebook both call these."""
+"""A run on pronouns: the stages, and the results that they leave in its folder."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from functools import partial
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from insincere.encoders.pretrained import Encoder, load_encoders
-from insincere.ensemble.splits import Fold, split
-from insincere.ensemble.weighing import cross_fitted
-from insincere.errors import InputError
-from insincere.pipeline.cluster import runner_at
-from insincere.pipeline.folder import RunFolder
-from insincere.pipeline.meter import Meter, stage
-from insincere.pipeline.provenance import code_key
 from insincere.pipeline.saved import draft_model
-from insincere.progress import say
-from insincere.pronouns.blend import PronounBlend
-from insincere.pronouns.extraction import ExtractionJob, Extractor, States
-from insincere.pronouns.finetuned import TuningJob, TuningOutcome
-from insincere.pronouns.frozen import HeadJob, HeadOutcome
-from insincere.pronouns.model import Resolver, answers, require_libraries
-from insincere.pronouns.passages import CLASSES, Passage, labels_of
-from insincere.pronouns.reading import corrected, read_passages
-from insincere.pronouns.recipes import STACKER, FineTuned, Frozen, PronounRecipe
+from insincere.pronouns.model import Resolver, answers
+from insincere.pronouns.passages import CLASSES, labels_of
 from insincere.pronouns.scoring import Score
-from insincere.pronouns.stacker import StackingJob, StackingOutcome
-from insincere.settings import PronounSettings
+from insincere.pronouns.stages import PronounStages
 from insincere.storage.store import digest
 from insincere.tables.writing import write_csv
 
-SAMPLE = Path(__file__).parent / "sample"
-FEWEST_PAGES_A_FOLD = 3
 
-
-@dataclass(frozen=True)
-class Validation:
-    """The rows that every member held out, with their labels as given."""
-
-    passages: list[Passage]
-    opinions: dict[str, np.ndarray]
-    blend: PronounBlend
-    probabilities: np.ndarray  # cross-fitted
-
-
-class PronounRun:
-    """Each stage runs those before it if need be, and runs only once."""
-
-    def __init__(self, settings: PronounSettings) -> None:
-        require_libraries()
-        if not settings.train:
-            settings = settings.but(train=SAMPLE / "train.tsv", test=settings.test or SAMPLE / "test.tsv")
-            say("These are the built-in, model-labelled passages: their scores mean little.")
-        self.settings, self.meter = settings, Meter()
-        self.results: dict[str, object] = {}
-        with self.meter.measuring("tables"):
-            self.recipe = PronounRecipe.load(settings.recipe)
-            self.train = read_passages(settings.train, settings.encoding, labelled=True)
-            self.test = read_passages([settings.test] if settings.test else [], settings.encoding, False)
-            say(f"Read {len(self.train):,} training passages and {len(self.test):,} test passages.")
-            fixes = settings.corrections
-            self.corrected = corrected(self.train, fixes, settings.encoding) if fixes else self.train
-            self.folds = _folds(self.train, self.recipe.folds)
-            self.runner = runner_at(settings.ray)
-        self.folder = RunFolder(settings.output_dir, filter(None, [*settings.train, settings.test, fixes]))
-        self._keep = partial(self.runner.keep, self.folder.store)
-        self._key = digest(code_key(), settings.seed, self.corrected, *(fold.held_out for fold in self.folds))
-
-    @stage("encoders")
-    def load_encoders(self) -> tuple[dict[str, Encoder], dict[str, Extractor]]:
-        """Those to tune, and the frozen ones."""
-        recipe = self.recipe
-        encoders = load_encoders([spec.encoder for spec in recipe.members], self.settings.encoders)
-        extractors = {
-            name: Extractor.of(name, encoders[name], layers, recipe.frozen_length)
-            for name, layers in recipe.frozen_layers.items()
-        }
-        return {spec.encoder: encoders[spec.encoder] for spec in recipe.finetuned}, extractors
-
-    @stage("extraction")
-    def extract(self) -> dict[str, States]:
-        names = list(self.load_encoders()[1])
-        states = self.runner.results([partial(self._states, name, self.train, half=True) for name in names])
-        return dict(zip(names, states, strict=True))
-
-    @stage("heads")
-    def train_heads(self) -> dict[str, list[HeadOutcome]]:
-        self.extract()
-        return {
-            spec.name: self.runner.results([partial(self._head, spec, n) for n in range(len(self.folds))])
-            for spec in self.recipe.frozen
-        }
-
-    @stage("stacker")
-    def stack(self) -> StackingOutcome | None:
-        heads, trials = self.train_heads(), self.recipe.stacker_trials
-        if not trials:
-            return None
-        opinions = np.dstack([self._out_of_fold(outcomes) for outcomes in heads.values()])
-        job = partial(StackingJob, self.corrected, opinions, self.folds, trials, self._seed(STACKER))
-        key = digest(self._key, opinions, trials)
-        return self._keep(StackingOutcome, key, job, STACKER, f"Trained {STACKER} over {trials} trials")
-
-    @stage("fine-tuning")
-    def fine_tune(self) -> dict[str, list[TuningOutcome]]:
-        self.load_encoders()
-        return {
-            spec.name: self.runner.results([partial(self._tuned, spec, n) for n in range(len(spec.lengths))])
-            for spec in self.recipe.finetuned
-        }
-
-    @stage("blend")
-    def blend(self) -> Validation:
-        """Fitted to the labels as given, since new rows will come with such errors too."""
-        opinions = {name: self._out_of_fold(outcomes) for name, outcomes in self.train_heads().items()}
-        if stacked := self.stack():
-            opinions[STACKER] = stacked.held_out
-        opinions |= {name: self._out_of_fold(outcomes) for name, outcomes in self.fine_tune().items()}
-        rows = np.flatnonzero(np.isfinite(list(opinions.values())).all(axis=(0, 2)))
-        opinions = {name: opinion[rows] for name, opinion in opinions.items()}
-        table, passages = np.dstack(list(opinions.values())), [self.train[row] for row in rows]
-        labels = labels_of(passages)
-        probabilities = cross_fitted(
-            lambda fold: PronounBlend.fit(table[fold.train], labels[fold.train])(table[fold.held_out]), labels
-        )
-        say(f"On {len(rows):,} held-out passages: {Score.of(passages, probabilities)}.")
-        return Validation(passages, opinions, PronounBlend.fit(table, labels), probabilities)
-
-    @stage("model")
-    def model(self) -> Resolver:
-        blend, stacked = self.blend().blend, self.stack()
-        heads = [[outcome.head for outcome in outcomes] for outcomes in self.train_heads().values()]
-        runs = [[outcome.run for outcome in outcomes] for outcomes in self.fine_tune().values()]
-        name, stacker = Path(self.settings.recipe).stem, stacked.stacker if stacked else None
-        return Resolver(name, self.load_encoders()[1], heads, stacker, runs, blend)
-
-    @stage("test")
-    def score_test(self) -> np.ndarray:
-        return self.model().probabilities(self.test, self._states)
-
+class PronounRun(PronounStages):
     def save(self) -> Path:
         """Finish whatever stages remain, and write the results."""
         model, validation = self.model(), self.blend()
@@ -156,63 +29,18 @@ class PronounRun:
         return self.folder.path
 
     def _record(self) -> dict[str, Any]:
-        validation = self.blend()
+        validation, stacked = self.blend(), self.stack()
         weights = zip(validation.opinions.items(), validation.blend.weights, strict=True)
         tables = {"train": self.train, "test": self.test}
         return {
             "task": Resolver.task,
             "settings": self.settings.model_dump(mode="json"),
             "inputs": {role: {"rows": len(rows), "digest": digest(rows)} for role, rows in tables.items()},
-            "scores": asdict(Score.of(validation.passages, validation.probabilities)),
+            "scores": asdict(validation.score),
             "members": {
                 name: {"weight": weight, **asdict(Score.of(validation.passages, opinion))}
                 for (name, opinion), weight in weights
             },
-            "stacker": stacked.chosen if (stacked := self.stack()) else None,
+            "stacker": stacked.chosen if stacked else None,
             "recipe": self.recipe.model_dump(mode="json"),
         }
-
-    def _states(self, name: str, passages: Sequence[Passage], half: bool = False) -> States:
-        """Kept under a key that owes nothing to labels, folds or the seed."""
-        extractor = self.load_encoders()[1][name]
-        texts = [(passage.text, passage.mentions) for passage in passages]
-        key = digest(code_key(), extractor.encoder.key, extractor.layers, extractor.length, half, texts)
-        job, what = partial(ExtractionJob, extractor, passages, half), f"the vectors of {name}"
-        return self._keep(States, key, job, what, f"Extracted {what} for {len(passages):,} passages")
-
-    def _head(self, spec: Frozen, fold: int) -> HeadOutcome:
-        name, vectors = f"{spec.name}, fold {fold + 1}", self.extract()[spec.encoder].at(spec.layers)
-        job = partial(HeadJob, spec, self._seed(name), vectors, labels_of(self.corrected), self.folds[fold])
-        return self._keep(HeadOutcome, digest(self._key, spec, fold, vectors), job, name, f"Trained {name}")
-
-    def _tuned(self, spec: FineTuned, run: int) -> TuningOutcome:
-        name, encoder, fold = (
-            f"{spec.name}, run {run + 1}",
-            self.load_encoders()[0][spec.encoder],
-            self.folds[run],
-        )
-        parts = ([self.corrected[row] for row in rows] for rows in (fold.train, fold.held_out))
-        spec = spec.but(lengths=[spec.lengths[run]])  # so that more runs can be added to finished ones
-        job = partial(TuningJob, spec, self._seed(name), encoder, *parts)
-        return self._keep(
-            TuningOutcome, digest(self._key, spec, run, encoder.key), job, name, f"Trained {name}"
-        )
-
-    def _seed(self, name: str) -> int:
-        return int(digest(self.settings.seed, name)[:7], 16)
-
-    def _out_of_fold(self, outcomes: Sequence[HeadOutcome | TuningOutcome]) -> np.ndarray:
-        """Not a number in the rows of folds that the member had no run for."""
-        opinion = np.full((len(self.train), len(CLASSES)), np.nan)
-        for fold, outcome in zip(self.folds, outcomes, strict=False):
-            opinion[fold.held_out] = outcome.held_out
-        return opinion
-
-
-def _folds(passages: Sequence[Passage], count: int) -> list[Fold]:
-    """Passages from one page, or with no URL and one text, stay in one fold."""
-    firsts: dict[str, int] = {}
-    groups = [firsts.setdefault(passage.url or passage.text, row) for row, passage in enumerate(passages)]
-    if len(firsts) < (needed := FEWEST_PAGES_A_FOLD * count):
-        raise InputError(f"The training rows come from {len(firsts)} pages; {count} folds need {needed}.")
-    return split(labels_of(passages), np.array(groups), 0, count)

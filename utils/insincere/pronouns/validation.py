@@ -1,0 +1,36 @@
+"""What the held-out passages say: the blend to use, and how well it does."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from insincere.ensemble.weighing import cross_fitted
+from insincere.pronouns.blend import PronounBlend
+from insincere.pronouns.passages import Passage, labels_of
+from insincere.pronouns.scoring import Score
+
+
+@dataclass(frozen=True)
+class Validation:
+    passages: list[Passage]  # those that every member held out
+    opinions: dict[str, np.ndarray]
+    blend: PronounBlend
+    probabilities: np.ndarray  # cross-fitted
+
+    @classmethod
+    def of(cls, train: Sequence[Passage], opinions: dict[str, np.ndarray]) -> Self:
+        """An opinion is not a number in the rows that its member never held out."""
+        rows = np.flatnonzero(np.isfinite(list(opinions.values())).all(axis=(0, 2)))
+        opinions = {name: opinion[rows] for name, opinion in opinions.items()}
+        table, passages = np.dstack(list(opinions.values())), [train[row] for row in rows]
+        labels = labels_of(passages)
+        probabilities = cross_fitted(
+            lambda fold: PronounBlend.fit(table[fold.train], labels[fold.train])(table[fold.held_out]), labels
+        )
+        return cls(passages, opinions, PronounBlend.fit(table, labels), probabilities)
+
+    @property
+    def score(self) -> Score:
+        return Score.of(self.passages, self.probabilities)
