@@ -74,7 +74,9 @@ def read_set(path: Path, only: Container[str] | None) -> dict[str, np.ndarray]:
 def embedding(folder: Path, name: str, words: list[str]) -> np.ndarray:
     """As published, GloVe is filtered to the corpus while it is read, and the others are read whole."""
     with clock(f"vectors {name}"):
-        vectors = read_set(next(folder.rglob(FILES[name])), set(words) if name == "glove" else None)
+        vectors = read_set(
+            next((folder / "embeddings").rglob(FILES[name])), set(words) if name == "glove" else None
+        )
         table = np.zeros((WORDS, WIDTH), np.float32)
         for row, word in zip(table[1:], (pair.split()[0] for pair in words), strict=False):
             row[:] = next((vectors[one] for one in (word, word.lower(), word.title()) if one in vectors), 0)

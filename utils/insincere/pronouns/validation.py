@@ -24,7 +24,7 @@ class Validation:
         """An opinion is not a number in the rows that its member never held out."""
         rows = np.flatnonzero(np.isfinite(list(opinions.values())).all(axis=(0, 2)))
         opinions = {name: opinion[rows] for name, opinion in opinions.items()}
-        table, passages = np.dstack(list(opinions.values())), [train[row] for row in rows]
+        table, passages = np.dstack(list(opinions.values())), [train[row] for row in rows.tolist()]
         labels = labels_of(passages)
         probabilities = cross_fitted(
             lambda fold: PronounBlend.fit(table[fold.train], labels[fold.train])(table[fold.held_out]), labels
