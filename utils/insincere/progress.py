@@ -4,6 +4,7 @@ import math
 import sys
 import threading
 import time
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -12,6 +13,8 @@ from typing import Any, TextIO, TypeVar
 from tqdm import tqdm
 
 T = TypeVar("T")
+
+warnings.filterwarnings("ignore", "IProgress not found")  # other libraries' bars do well without widgets
 
 SECONDS_BETWEEN_LOG_LINES = 60
 SECONDS_TO_JUDGE_PACE = 5
