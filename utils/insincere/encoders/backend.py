@@ -15,7 +15,7 @@ require("encoders", "An encoder", "torch", "transformers")
 os.environ.setdefault("HF_HUB_VERBOSITY", "error")
 os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")  # or loading may ask the hub to convert a model
 if "tensorflow" in sys.modules:
-    # Triton's LLVM crashes beside TensorFlow's. It serves only torch.compile, which is not used here.
+    # Triton's LLVM may clash with TensorFlow's. It serves only torch.compile, which is not used here.
     sys.modules.setdefault("triton", None)  # type: ignore[arg-type]
 
 import torch  # noqa: E402
