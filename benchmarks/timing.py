@@ -10,7 +10,7 @@ from pathlib import Path
 
 from huggingface_hub.constants import HF_HOME
 
-HERE = Path(__file__).parent
+HERE = Path(__file__).resolve().parent
 
 
 @dataclass(frozen=True)

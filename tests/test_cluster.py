@@ -5,9 +5,10 @@ import socket
 import subprocess
 import sys
 
+import pandas as pd
 import pytest
 
-from helpers import LINEAR, ROOT, TINY, cli
+from helpers import LINEAR, PASSAGES, ROOT, TINY, TINY_PRONOUNS, cli
 
 # A network of its own, with an address beside the loopback. Every process in it ends with the first.
 APART = [
@@ -49,6 +50,16 @@ def test_a_local_ray_listens_on_the_loopback_alone(competition, linear_run, tmp_
     assert (tmp_path / "out/probabilities.csv").read_bytes() == (
         linear_run / "probabilities.csv"
     ).read_bytes()
+
+
+@needs_namespaces
+def test_pronoun_jobs_travel_to_ray_with_their_encoder(encoders, tmp_path):
+    tables = ["--train", PASSAGES / "train.tsv", "--test", PASSAGES / "test.tsv"]
+    arguments = ["pronouns", "run", *tables, "--recipe", TINY_PRONOUNS, "--encoders", encoders]
+    apart("-m", "insincere", *arguments, "--out", "there", "--ray", "local", home=tmp_path)
+    cli(*arguments, "--out", tmp_path / "here")
+    here, there = (pd.read_csv(tmp_path / place / "submission.csv") for place in ("here", "there"))
+    pd.testing.assert_frame_equal(here, there, atol=0.01)
 
 
 def test_a_wrong_address_is_named_before_any_work(competition, tmp_path):

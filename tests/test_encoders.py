@@ -47,13 +47,14 @@ def test_an_encoder_is_a_member_like_any_other(competition, encoders, tmp_path):
 
 def test_a_real_encoder_from_the_hub_learns_from_a_few_rows():
     encoder = Encoder.load("sentence-transformers/all-MiniLM-L6-v2")
-    spec = SPEC.but(rate=3e-4, epochs=2, batch=16, tuned_layers=2)
+    spec = SPEC.but(rate=3e-4, epochs=2, batch=16, depth=5, tuned_layers=2)
     tuned, losses = Tuned.fit(spec, encoder, "mean", encoder.split(TEXTS[:160], 32), LABELS[:160], 0)
     scores = tuned.probabilities(encoder.split(TEXTS[160:360], 32), "real")[:, 1]
     assert losses[1] < losses[0]
     assert roc_auc_score(LABELS[160:360], scores) > 0.9
-    moved = {name for name, old in encoder.weights.items() if (old != tuned.encoder.weights[name]).any()}
-    assert {name.split(".")[2] for name in moved} == {"4", "5"}
+    moved = {name for name, new in tuned.encoder.weights.items() if (new != encoder.weights[name]).any()}
+    assert {name.split(".")[2] for name in moved} == {"3", "4"}
+    assert tuned.encoder.depth == 5
 
 
 @pytest.mark.parametrize("half", ["bfloat16", "float16"])

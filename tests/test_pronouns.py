@@ -1,4 +1,5 @@
 import io
+import re
 import shutil
 import subprocess
 import sys
@@ -12,11 +13,14 @@ import pytest
 import insincere
 from helpers import PASSAGES, ROOT, TINY_PRONOUNS, cli, record
 from insincere import InputError, pronouns
+from insincere.encoders.loops import encoded
+from insincere.encoders.pretrained import Encoder
 from insincere.ensemble.metrics import log_loss
 from insincere.ensemble.splits import Fold
 from insincere.pronouns.blend import PronounBlend
+from insincere.pronouns.extraction import Extractor
 from insincere.pronouns.frozen import HeadJob
-from insincere.pronouns.passages import CLASSES, SWAPPED, labels_of
+from insincere.pronouns.passages import CLASSES, SWAPPED, Passage, labels_of
 from insincere.pronouns.reading import read_passages
 from insincere.pronouns.recipes import BUILT_IN, Frozen, PronounRecipe
 from insincere.pronouns.stacker import StackingJob
@@ -52,7 +56,7 @@ def test_a_run_writes_a_submission_that_its_model_repeats(finished):
     assert list(submission) == ["ID", *CLASSES]
     assert submission.ID.tolist() == [passage.id for passage in TEST]
     np.testing.assert_allclose(submission[list(CLASSES)].sum(axis=1), 1, atol=2e-6)
-    assert list(record(finished)["members"]) == ["tapering", "products", "stacker", "tuned"]
+    assert list(record(finished)["members"]) == ["tapering", "products", "attention", "stacker", "tuned"]
     assert 40 < record(finished)["scores"]["rows"] < 55  # the two folds that every member held out
     predicted = pd.read_csv(io.StringIO(cli("pronouns", "predict", finished, PASSAGES / "test.tsv").stdout))
     pd.testing.assert_frame_equal(predicted, submission, atol=2e-6)
@@ -86,8 +90,10 @@ def test_a_run_resumes_and_corrections_retrain_but_extract_nothing(encoders, fin
     new_run(tmp_path, encoders).train_heads()
     log()
     new_run(tmp_path, encoders).save()
-    assert log().count("Reused") == 1 + 2 * 3
+    assert log().count("Reused") == 1 + 3 * 3
     assert (tmp_path / "submission.csv").read_bytes() == (finished / "submission.csv").read_bytes()
+    new_run(tmp_path, encoders).save()
+    assert not re.search("Trained|Extracted|Scored", log())
 
     (tmp_path / "fixes.csv").write_text("".join(f"{one.id},N\n" for one in TRAIN[:20] + TEST))
     new_run(tmp_path, encoders, corrections=tmp_path / "fixes.csv").save()
@@ -111,9 +117,26 @@ def test_rows_from_one_url_stay_in_one_fold(encoders, tmp_path):
         new_run(tmp_path / "out", encoders, train=tmp_path / "train.csv")
 
 
-@pytest.mark.parametrize("body", ["tapering", "products"])
+def test_extraction_reads_a_whole_name_and_its_attention_with_the_pronoun(encoders):
+    encoder = Encoder.load("tiny", encoders)
+    text = "Jane Emma met Alice, and she thanked Emma."
+    passage = Passage.of(text, "she", "Jane Emma", "Alice")
+    states = Extractor.of("tiny", encoder, [-2], 64)([TRAIN[0], passage])
+
+    network = encoder.network()
+    network.set_attn_implementation("eager")
+    inside = encoded(network, encoder.split([text], 64), half=False, inside=True)[0]
+    vectors, attention = (one[0].detach().numpy() for one in (inside.hidden_states[-2], inside.attentions[1]))
+    name, pronoun, echo = [1, 2], 7, 9
+    np.testing.assert_allclose(states.vectors[1, 1, 0], vectors[name].mean(0), atol=1e-5)
+    links = [attention[:, pronoun, name].sum(1), attention[:, name, pronoun].sum(1)]
+    links += [attention[:, pronoun, echo], attention[:, echo, pronoun]]
+    np.testing.assert_allclose(states.attention[1, 1, -1], np.concatenate(links), atol=1e-5)
+
+
+@pytest.mark.parametrize("body", ["tapering", "products", "attention"])
 def test_a_head_learns_and_ends_on_its_best_epoch(body):
-    labels, vectors = RNG.integers(3, size=600), RNG.normal(size=(600, 3, 1, 4)).astype(np.float32)
+    labels, vectors = RNG.integers(3, size=600), RNG.random((600, 3, 4), np.float32)
     named = np.flatnonzero(labels < 2)
     vectors[named, labels[named] + 1] += 3
     spec = Frozen(

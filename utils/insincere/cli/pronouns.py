@@ -14,9 +14,8 @@ app = Typer(no_args_is_help=True, help="Tell which of two names a pronoun stands
 def run(
     output_dir: o.OutFolder,
     train: Annotated[list[Path], Option(metavar="FILE...", help="Labelled tables in GAP's layout.")],
-    more_train: Annotated[
-        list[Path] | None, Argument(hidden=True, metavar="")
-    ] = None,  # an option takes one value
+    # An option takes one value, so the tables after the first arrive here.
+    more_train: Annotated[list[Path] | None, Argument(hidden=True, metavar="")] = None,
     test: Annotated[Path | None, Option(metavar="FILE", help="The table to score.")] = None,
     corrections: Annotated[
         Path | None, Option(metavar="FILE", help="Lines of ID,A or ID,B or ID,N that fix training labels.")

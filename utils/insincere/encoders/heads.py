@@ -25,10 +25,14 @@ class ProductHead(nn.Module):
 
     def __init__(self, width: int) -> None:
         super().__init__()
+        self.scale = nn.BatchNorm1d(width, affine=False)  # or a few huge dimensions would rule the products
         self.name, self.neither = (nn.Sequential(nn.Dropout(DROPOUT), nn.Linear(width, 1)) for _ in range(2))
+        # At first, the name whose vector is more like the pronoun's wins.
+        nn.init.constant_(self.name[1].weight, 8 / width)
+        nn.init.zeros_(self.neither[1].weight)
 
     def forward(self, states: Tensor, real: Tensor, marks: Tensor) -> Tensor:
-        p, a, b = at_marks(states, marks).unbind(1)
+        p, a, b = self.scale(at_marks(states, marks).mT).unbind(2)
         return torch.cat([self.name(p * a), self.name(p * b), self.neither(p * p - a * b)], 1)
 
 

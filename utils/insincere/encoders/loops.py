@@ -1,7 +1,7 @@
 """Fine-tune an encoder under a head, and read rows with either."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from insincere.workers import whole_machine
 LADDER = np.r_[8:32:4, 32:128:8, 128:8193:32]  # the mask hides padding, so rungs only spare work
 WARM_UP = 0.1
 WEIGHT_DECAY = 0.01
+HEAD_PACE = 10  # a head starts from nothing, so its rate is this many times the encoder's
 
 
 class Network(torch.nn.Module):
@@ -32,31 +33,33 @@ class Network(torch.nn.Module):
         return self.head(outputs.last_hidden_state.float(), real, tensor(batch.marks))
 
 
-def encoded(body: Any, batch: Pieces, half: bool, every_layer: bool = False) -> tuple[Any, Tensor]:
-    """The encoder's outputs, and the mask of the real pieces."""
+def encoded(body: Any, batch: Pieces, half: bool, inside: bool = False) -> tuple[Any, Tensor]:
+    """The encoder's outputs, with every layer's if `inside`, and the mask of the real pieces."""
     ids, real = map(tensor, batch.padded(body.config.pad_token_id or 0))
     with precision(half):
-        return body(input_ids=ids, attention_mask=real.long(), output_hidden_states=every_layer), real
+        outputs = body(ids, attention_mask=real.long(), output_hidden_states=inside, output_attentions=inside)
+    return outputs, real
 
 
-def read(function: Callable[[Pieces], Tensor], pieces: Pieces, label: str) -> np.ndarray:
-    """`function` of every row, in batches of like length."""
+def read(function: Callable[[Pieces], Sequence[Tensor]], pieces: Pieces, label: str) -> list[np.ndarray]:
+    """Each result of `function`, for every row, worked out in batches of like length."""
     batches = scoring_batches(pieces.lengths, LADDER, 8192 if DEVICE == "cuda" else 2048)
     # Long and short batches alternate, so that the pace so far tells the time left.
     batches = [batches[place] for place in np.random.default_rng(0).permutation(len(batches))]
     with whole_machine, torch.inference_mode():
-        parts = [function(pieces.take(rows)).cpu().numpy() for rows in tracked(batches, label)]
-    return np.concatenate(parts)[np.argsort(np.concatenate(batches))]
+        results = [function(pieces.take(rows)) for rows in tracked(batches, label)]
+    order = np.argsort(np.concatenate(batches))
+    return [torch.cat(parts).cpu().numpy()[order] for parts in zip(*results, strict=True)]
 
 
-def adam(module: Any, rate: float) -> Any:
-    """BERT's: with decoupled decay, of the matrices alone."""
-    learning = [weight for weight in module.parameters() if weight.requires_grad]
+def adam(rates: dict[Any, float]) -> Any:
+    """BERT's, with decoupled decay of the matrices alone. `rates` holds one for each module."""
     groups = [
-        {"params": [weight for weight in learning if weight.ndim > 1], "weight_decay": WEIGHT_DECAY},
-        {"params": [weight for weight in learning if weight.ndim == 1], "weight_decay": 0},
+        {"params": weight, "lr": rate, "weight_decay": WEIGHT_DECAY * (weight.ndim > 1)}
+        for module, rate in rates.items()
+        for weight in module.parameters()
     ]
-    return torch.optim.AdamW(groups, rate, eps=1e-6, fused=True)
+    return torch.optim.AdamW(groups, eps=1e-6, fused=True)
 
 
 def fine_tune(network: Network, spec: Tuning, pieces: Pieces, labels: np.ndarray, seed: int) -> list[float]:
@@ -64,14 +67,15 @@ def fine_tune(network: Network, spec: Tuning, pieces: Pieces, labels: np.ndarray
     rng = np.random.default_rng(seed)
     epochs = [training_batches(pieces.lengths, spec.batch, rng, LADDER) for _ in range(spec.epochs)]
     batches = [rows for epoch in epochs for rows in epoch]
+    network.train()
     if spec.tuned_layers:
         _freeze_all_but(network.body, spec.tuned_layers)
-    optimizer, rising = adam(network, spec.rate), math.ceil(WARM_UP * len(batches))
+    optimizer = adam({network.body: spec.rate, network.head: HEAD_PACE * spec.rate})
+    rising = math.ceil(WARM_UP * len(batches))
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimizer, lambda step: min((step + 1) / rising, (len(batches) - step) / (len(batches) - rising + 1))
     )
     scaler, losses = torch.amp.GradScaler(DEVICE, enabled=torch.float16 == HALF), []
-    network.train()
     for rows in tracked(batches, f"{spec.name}: fine-tuning"):
         # Summed, so that a rung's small batch does not pull as hard as a full one.
         loss = torch.nn.functional.cross_entropy(
@@ -93,5 +97,5 @@ def fine_tune(network: Network, spec: Tuning, pieces: Pieces, labels: np.ndarray
 
 def _freeze_all_but(body: Any, top: int) -> None:
     layers = next(module for module in body.modules() if isinstance(module, torch.nn.ModuleList))
-    body.requires_grad_(False)
-    layers[-top:].requires_grad_(True)
+    body.requires_grad_(False).eval()
+    layers[-top:].requires_grad_(True).train()

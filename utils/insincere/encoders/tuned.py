@@ -29,6 +29,7 @@ class Tuned:
         from insincere.encoders.backend import seeded, weights_of
         from insincere.encoders.loops import Network, fine_tune
 
+        encoder = encoder.shortened(min(spec.depth or encoder.depth, encoder.depth))
         with seeded(seed):
             network = Network(encoder, head)
             losses = fine_tune(network, spec, pieces, labels, seed)
@@ -37,7 +38,7 @@ class Tuned:
     def probabilities(self, pieces: Pieces, name: str) -> np.ndarray:  # (rows, classes)
         from insincere.encoders.loops import read
 
-        return read(lambda batch: self._network(batch).softmax(1), pieces, f"{name}: scoring")
+        return read(lambda batch: [self._network(batch).softmax(1)], pieces, f"{name}: scoring")[0]
 
     @cached_property
     def _network(self) -> "Network":

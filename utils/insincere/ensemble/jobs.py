@@ -51,9 +51,8 @@ class Job:
             rest = np.flatnonzero(~inside)
             judge = member if self.own_folds == 1 else self._fit(self.examples.take(rest))[0]
             own_scores[inside] = self._scores(judge, tokens, np.flatnonzero(inside))
-        return Outcome(
-            member, self._scores(member, self.others, np.arange(len(self.others))), own_scores, history
-        )
+        scores = self._scores(member, self.others, np.arange(len(self.others)))
+        return Outcome(member, scores, own_scores, history)
 
     def _scores(self, member: Member, tokens: Tokens, rows: np.ndarray) -> np.ndarray:
         """In parts, so that no table of all their words' vectors is ever held."""

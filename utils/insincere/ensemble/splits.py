@@ -55,9 +55,8 @@ def split(labels: np.ndarray, groups: np.ndarray, holdout: float, folds: int | N
         folds = AUTOMATIC_FOLDS if holdout else None
     if folds:
         splitter = StratifiedKFold(folds, shuffle=True, random_state=SPLIT_SEED)
-        with warnings.catch_warnings(
-            action="ignore", category=UserWarning
-        ):  # of a class rarer than the folds
+        # It would warn of a class that is rarer than the folds.
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
             parts = [firsts[part] for _, part in splitter.split(firsts, labels[firsts])]
     elif holdout:
         size = min(round(holdout * len(firsts)), MOST_HELD_OUT)

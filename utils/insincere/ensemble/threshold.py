@@ -10,6 +10,7 @@ import numpy as np
 from insincere.ensemble.metrics import f1_gain
 from insincere.ensemble.splits import inner_folds
 from insincere.errors import InputError
+from insincere.settings import Settings
 
 Rule = Callable[[np.ndarray, np.ndarray], float]  # labels and probabilities to a threshold
 
@@ -56,6 +57,14 @@ def lowest_with(precision: float, labels: np.ndarray, probabilities: np.ndarray)
 
 def fixed(threshold: float, reason: str, probabilities: np.ndarray) -> Decision:
     return Decision(threshold, reason, probabilities > threshold)
+
+
+def as_asked(settings: Settings, labels: np.ndarray, probabilities: np.ndarray) -> Decision | None:
+    if settings.threshold:
+        return fixed(settings.threshold, "as given", probabilities)
+    if settings.min_precision:
+        return for_precision(settings.min_precision, labels, probabilities)
+    return None
 
 
 def for_f1(labels: np.ndarray, probabilities: np.ndarray) -> Decision:

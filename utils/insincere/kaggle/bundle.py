@@ -48,12 +48,8 @@ def write_bundle(out: Path, settings: Settings, kernel_id: str | None) -> None:
     notebook = json.dumps(_notebook(settings), indent=1)
     if len(notebook) >= SIZE_LIMIT:
         raise InputError(f"The notebook would have {len(notebook):,} bytes, and Kaggle refuses a million.")
-    if (out / "kernel.ipynb").exists() and "%%writefile {package}" not in (out / "kernel.ipynb").read_text(
-        "utf-8"
-    ):
-        raise InputError(
-            f"{out / 'kernel.ipynb'} is no bundle, and would be overwritten; choose another --out."
-        )
+    if (old := out / "kernel.ipynb").exists() and b"%%writefile {package}" not in old.read_bytes():
+        raise InputError(f"{old} is no bundle, and would be overwritten; choose another --out.")
     for name, text in ("kernel.ipynb", notebook), ("kernel-metadata.json", json.dumps(metadata, indent=2)):
         with whole(out / name) as draft:
             draft.write_text(text + "\n", "utf-8")

@@ -43,7 +43,7 @@ class Meter:
         finally:
             done.set()
             watcher.join()
-        cost.seconds = round(time.monotonic() - self.seconds - started, 2)
+        cost.seconds = round(max(0, time.monotonic() - self.seconds - started), 2)
         self.costs[stage] = cost
 
 

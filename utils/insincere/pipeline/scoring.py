@@ -69,12 +69,8 @@ def evaluate(folder: Path, table: Path, settings: Settings, choose: bool, save: 
     probabilities = model.probabilities(questions.texts, tally.oddities)
     tally.add(probabilities)
     say(str(tally))
-    new = None
-    if settings.threshold:
-        new = threshold.fixed(settings.threshold, "as given", probabilities)
-    elif settings.min_precision:
-        new = threshold.for_precision(settings.min_precision, labels, probabilities)
-    elif choose:
+    new = threshold.as_asked(settings, labels, probabilities)
+    if choose:
         new = threshold.for_f1(labels, probabilities)
 
     own = Quality.of(labels, probabilities > model.threshold)

@@ -88,9 +88,8 @@ class Trainer:
                 return None
 
         trained = [Trained(gated, {}) for gated in gates]
-        with self.runner.started(
-            [partial(task, spec, gated) for spec in specs for gated in gates]
-        ) as futures:
+        tasks = [partial(task, spec, gated) for spec in specs for gated in gates]
+        with self.runner.started(tasks) as futures:
             results = (future.result() for future in futures)
             for spec in specs:
                 outcomes = list(filter(None, [next(results) for _ in gates]))
@@ -123,10 +122,8 @@ class Trainer:
         """Train on some rows and score others, unless just that was done before."""
         encoder = self._encoder(spec)
         key = digest(self.key, self.seed, spec, encoder and encoder.key, train, others, own_folds)
-        job, done = (
-            partial(self._job, spec, train, others, own_folds),
-            f"Trained {spec.name} on {len(train):,} rows",
-        )
+        job = partial(self._job, spec, train, others, own_folds)
+        done = f"Trained {spec.name} on {len(train):,} rows"
         return self.runner.keep(self.store, Outcome, key, job, spec.name, done)
 
     def _encoder(self, spec: Spec) -> Encoder | None:

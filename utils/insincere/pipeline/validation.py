@@ -49,12 +49,10 @@ class Validation:
         return len(self.rows)
 
     def decide(self, settings: Settings, recipe: Recipe) -> threshold.Decision:
-        if settings.threshold:
-            return threshold.fixed(settings.threshold, "as given", self.probabilities)
-        if settings.min_precision:
-            if not len(self):
-                raise InputError(NEEDS_VALIDATION)
-            return threshold.for_precision(settings.min_precision, self.labels, self.probabilities)
+        if settings.min_precision and not len(self):
+            raise InputError(NEEDS_VALIDATION)
+        if asked := threshold.as_asked(settings, self.labels, self.probabilities):
+            return asked
         if self.fitted:
             return threshold.usual_unless_beaten(recipe.threshold, self.labels, self.probabilities)
         return threshold.fixed(recipe.threshold, "the recipe's", self.probabilities)

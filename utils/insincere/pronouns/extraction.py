@@ -1,26 +1,33 @@
-"""The three mentions' vectors, from inner layers of a frozen encoder."""
+"""What a frozen encoder makes of the three mentions: their vectors, and the attention between them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from insincere.encoders.pieces import Pieces
 from insincere.encoders.pretrained import Encoder
 from insincere.errors import InputError, quoted
-from insincere.pronouns.passages import Passage, pieces_of
+from insincere.pronouns.passages import Passage
+from insincere.pronouns.recipes import Frozen
 
 
 @dataclass
 class States:
+    """The second axis holds the pronoun, A and B."""
+
     layers: list[int]
-    vectors: np.ndarray  # (rows, 3, layers, width): the pronoun's, A's and B's
+    vectors: np.ndarray  # (rows, 3, layers, width)
+    attention: np.ndarray  # (rows, 3, every layer up to the highest, links)
     seconds: float = 0
 
-    def at(self, layers: Sequence[int]) -> np.ndarray:
-        return self.vectors[:, :, [self.layers.index(layer) for layer in layers]]
+    def read_by(self, spec: Frozen) -> np.ndarray:  # (rows, 3, features)
+        if spec.body == "attention":
+            chosen = self.attention[:, :, : self.attention.shape[2] + max(spec.layers) - max(self.layers)]
+        else:
+            chosen = self.vectors[:, :, [self.layers.index(layer) for layer in spec.layers]]
+        return chosen.reshape(len(chosen), 3, -1)
 
 
 @dataclass
@@ -38,21 +45,21 @@ class Extractor:
         return cls(encoder.shortened(encoder.depth + max(layers) + 1), layers, length)
 
     def __call__(self, passages: Sequence[Passage], half: bool = False) -> States:
-        from insincere.encoders.backend import Tensor, tensor, torch
-        from insincere.encoders.heads import at_marks
-        from insincere.encoders.loops import encoded, read
+        from insincere.encoders.loops import read
+        from insincere.pronouns.probe import probe
 
-        def vectors(batch: Pieces) -> Tensor:
-            states = encoded(self._network, batch, half, every_layer=True)[0].hidden_states
-            chosen = (states[layer - max(self.layers) - 1] for layer in self.layers)
-            return torch.stack([at_marks(layer, tensor(batch.marks)) for layer in chosen], 2).float()
-
-        pieces = pieces_of(passages, self.encoder, self.length, whole_sentences=False)
-        return States(self.layers, read(vectors, pieces, "reading the passages"))
+        texts = [passage.text for passage in passages]
+        edges = np.array([[(m.offset, m.end - 1) for m in passage.mentions] for passage in passages])
+        pieces = self.encoder.split(texts, self.length, edges.reshape(len(texts), -1))
+        from_top = [layer - max(self.layers) - 1 for layer in self.layers]
+        states = read(partial(probe, self._network, from_top, half), pieces, "reading the passages")
+        return States(self.layers, *states)
 
     @cached_property
     def _network(self) -> Any:
-        return self.encoder.network()
+        network = self.encoder.network()
+        network.set_attn_implementation("eager")  # the fused kind keeps its weights to itself
+        return network
 
 
 @dataclass(frozen=True)

@@ -32,7 +32,7 @@ def passage(one: Passage) -> Marked:
     stretches: list[tuple[str, str | None]] = []
     done = 0
     for mention, kind in sorted(zip(one.mentions, MARKS, strict=True), key=lambda pair: pair[0].offset):
-        end = max(done, mention.offset + len(mention.words))
+        end = max(done, mention.end)
         stretches += [
             (one.text[done : mention.offset], None),
             (one.text[max(done, mention.offset) : end], kind),
@@ -63,10 +63,8 @@ def tuning_curves(run: PronounRun) -> Picture | None:
 
 def losses(run: PronounRun) -> Picture:
     validation = run.blend()
-    opinions, labels = (
-        validation.opinions | {"the blend": validation.probabilities},
-        labels_of(validation.passages),
-    )
+    opinions = validation.opinions | {"the blend": validation.probabilities}
+    labels = labels_of(validation.passages)
     values = {name: log_loss(labels, opinion) for name, opinion in opinions.items()}
     return charts.bars("Log loss on the held-out passages", values, "{x:.2f}")
 

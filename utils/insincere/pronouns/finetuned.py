@@ -24,6 +24,23 @@ class TunedRun:
 
 
 @dataclass
+class Opinion:
+    probabilities: np.ndarray  # (rows, classes)
+    seconds: float = 0
+
+
+@dataclass(frozen=True)
+class ScoringJob:
+    alone: ClassVar[bool] = True
+
+    judge: TunedRun
+    passages: Sequence[Passage]
+
+    def run(self) -> Opinion:
+        return Opinion(self.judge.probabilities(self.passages))
+
+
+@dataclass
 class TuningOutcome:
     run: TunedRun
     held_out: np.ndarray  # (rows, classes)

@@ -1,4 +1,4 @@
-"""Heads on frozen vectors (batch, 3, layers, width), and their training."""
+"""Heads on frozen vectors (batch, 3, features), and their training."""
 
 import copy
 import math
@@ -45,13 +45,29 @@ class Products(nn.Module):
         self.name = taper([3 * width, *spec.units], 1, spec.dropout)
 
     def forward(self, vectors: Tensor) -> Tensor:
-        p, a, b = self.scale(vectors.flatten(2).flatten(0, 1)).unflatten(0, (-1, 3)).unbind(1)
+        p, a, b = self.scale(vectors.flatten(0, 1)).unflatten(0, (-1, 3)).unbind(1)
         names = self.name(torch.cat([torch.cat([p * name, p, name], 1) for name in (a, b)]))
         return nn.functional.pad(names.reshape(2, -1).T, (0, 1))  # neither's logit is 0
 
 
+class Attention(nn.Module):
+    """One small network judges each name by the attention between it and the pronoun."""
+
+    def __init__(self, spec: Frozen, width: int) -> None:
+        super().__init__()
+        self.scale = nn.BatchNorm1d(width, affine=False)
+        self.name = taper([width, *spec.units], 1, spec.dropout)
+
+    def forward(self, links: Tensor) -> Tensor:
+        names = self.name(self.scale(links[:, 1:].flatten(0, 1).sqrt()))
+        return nn.functional.pad(names.reshape(-1, 2), (0, 1))
+
+
+BODIES = {"tapering": Tapering, "products": Products, "attention": Attention}
+
+
 def build(spec: Frozen, vectors: np.ndarray) -> nn.Module:
-    return (Tapering if spec.body == "tapering" else Products)(spec, vectors[0, 0].size).to(DEVICE)
+    return BODIES[spec.body](spec, vectors.shape[2]).to(DEVICE)
 
 
 def probabilities(head: nn.Module, vectors: np.ndarray) -> np.ndarray:
@@ -66,11 +82,9 @@ def train(
 ) -> list[Epoch]:
     """On vectors and labels, with the names in random order. Ends with the best epoch's weights."""
     vectors, labels = tensor(rows[0]), tensor(rows[1]).long()
-    vectors, labels = (
-        torch.cat([vectors, vectors[:, OTHER_ORDER]]),
-        torch.cat([labels, tensor(np.array(SWAPPED))[labels]]),
-    )
-    optimizer, count = adam(head, spec.rate), len(rows[1])
+    vectors = torch.cat([vectors, vectors[:, OTHER_ORDER]])
+    labels = torch.cat([labels, tensor(np.array(SWAPPED))[labels]])
+    optimizer, count = adam({head: spec.rate}), len(rows[1])
     history: list[Epoch] = []
     best, lowest, waited = head.state_dict(), math.inf, 0
     while len(history) < spec.most_epochs and waited < spec.stop_after:

@@ -1,6 +1,6 @@
 """A trained resolver, from passages to the probabilities of A, B and neither."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
@@ -10,10 +10,11 @@ import numpy as np
 from insincere.errors import require
 from insincere.pipeline.saved import load_model
 from insincere.pronouns.blend import PronounBlend, averaged
-from insincere.pronouns.extraction import Extractor, States
+from insincere.pronouns.extraction import Extractor
 from insincere.pronouns.finetuned import TunedRun
 from insincere.pronouns.frozen import Head
 from insincere.pronouns.passages import CLASSES, Passage
+from insincere.pronouns.reader import Reader
 from insincere.pronouns.stacker import Stacker
 from insincere.tables.writing import Column
 
@@ -38,24 +39,20 @@ class Resolver:
         probabilities = self.probabilities([Passage.of(text, pronoun, a, b, pronoun_offset)])
         return dict(zip(CLASSES, probabilities[0].tolist(), strict=True))
 
-    def probabilities(
-        self, passages: Sequence[Passage], states: Callable[[str, Sequence[Passage]], States] | None = None
-    ) -> np.ndarray:
-        """(rows, classes). A run passes `states`, to take an encoder's vectors from its cache."""
-        states = states or (lambda encoder, rows: self.extractors[encoder](rows))
+    def probabilities(self, passages: Sequence[Passage], reader: Reader | None = None) -> np.ndarray:
+        """(rows, classes)."""
         chunks = [passages[start : start + CHUNK_ROWS] for start in range(0, len(passages), CHUNK_ROWS)]
-        return np.concatenate(
-            [self._blended(rows, {name: states(name, rows) for name in self.extractors}) for rows in chunks]
-        )
+        return np.concatenate([self._blended(rows, reader or Reader()) for rows in chunks])
 
-    def _blended(self, passages: Sequence[Passage], states: dict[str, States]) -> np.ndarray:
+    def _blended(self, passages: Sequence[Passage], reader: Reader) -> np.ndarray:
+        states = {name: reader.states(name, one, passages) for name, one in self.extractors.items()}
         opinions = []
         for heads in self.heads:
-            vectors = states[heads[0].spec.encoder].at(heads[0].spec.layers)
+            vectors = states[heads[0].spec.encoder].read_by(heads[0].spec)
             opinions.append(averaged([head.probabilities(vectors) for head in heads]))
         if self.stacker:
             opinions.append(self.stacker.probabilities(passages, np.dstack(opinions)))
-        opinions += [averaged([run.probabilities(passages) for run in runs]) for runs in self.runs]
+        opinions += [averaged([reader.opinion(run, passages) for run in runs]) for runs in self.runs]
         return self.blend(np.dstack(opinions))
 
 

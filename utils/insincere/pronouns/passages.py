@@ -20,6 +20,10 @@ class Mention:
     words: str
     offset: int  # in characters
 
+    @property
+    def end(self) -> int:
+        return self.offset + len(self.words)
+
     def is_in(self, text: str) -> bool:
         return bool(self.words.strip()) and text.startswith(self.words, self.offset)
 

@@ -14,11 +14,12 @@ from insincere.pipeline.folder import RunFolder
 from insincere.pipeline.meter import Meter, stage
 from insincere.pipeline.provenance import code_key
 from insincere.progress import say
-from insincere.pronouns.extraction import ExtractionJob, Extractor, States
+from insincere.pronouns.extraction import Extractor, States
 from insincere.pronouns.finetuned import TuningJob, TuningOutcome
 from insincere.pronouns.frozen import HeadJob, HeadOutcome
 from insincere.pronouns.model import Resolver, require_libraries
 from insincere.pronouns.passages import CLASSES, Passage, labels_of
+from insincere.pronouns.reader import KeepingReader
 from insincere.pronouns.reading import corrected, read_passages
 from insincere.pronouns.recipes import STACKER, FineTuned, Frozen, PronounRecipe
 from insincere.pronouns.stacker import StackingJob, StackingOutcome
@@ -53,6 +54,7 @@ class PronounStages:
             self.runner = runner_at(settings.ray)
         self.folder = RunFolder(settings.output_dir, filter(None, [*settings.train, settings.test, fixes]))
         self._keep = partial(self.runner.keep, self.folder.store)
+        self._reader = KeepingReader(self.runner, self.folder.store)
         self._key = digest(code_key(), settings.seed, self.corrected, *(fold.held_out for fold in self.folds))
 
     @stage("encoders")
@@ -68,9 +70,9 @@ class PronounStages:
 
     @stage("extraction")
     def extract(self) -> dict[str, States]:
-        names = list(self.load_encoders()[1])
-        states = self.runner.results([partial(self._states, name, self.train, half=True) for name in names])
-        return dict(zip(names, states, strict=True))
+        extractors = self.load_encoders()[1]
+        tasks = [partial(self._reader.states, *named, self.train, half=True) for named in extractors.items()]
+        return dict(zip(extractors, self.runner.results(tasks), strict=True))
 
     @stage("heads")
     def train_heads(self) -> dict[str, list[HeadOutcome]]:
@@ -118,18 +120,10 @@ class PronounStages:
 
     @stage("test")
     def score_test(self) -> np.ndarray:
-        return self.model().probabilities(self.test, self._states)
-
-    def _states(self, name: str, passages: Sequence[Passage], half: bool = False) -> States:
-        """Kept under a key that owes nothing to labels, folds or the seed."""
-        extractor = self.load_encoders()[1][name]
-        texts = [(passage.text, passage.mentions) for passage in passages]
-        key = digest(code_key(), extractor.encoder.key, extractor.layers, extractor.length, half, texts)
-        job, what = partial(ExtractionJob, extractor, passages, half), f"the vectors of {name}"
-        return self._keep(States, key, job, what, f"Extracted {what} for {len(passages):,} passages")
+        return self.model().probabilities(self.test, self._reader)
 
     def _head(self, spec: Frozen, fold: int) -> HeadOutcome:
-        name, vectors = f"{spec.name}, fold {fold + 1}", self.extract()[spec.encoder].at(spec.layers)
+        name, vectors = f"{spec.name}, fold {fold + 1}", self.extract()[spec.encoder].read_by(spec)
         job = partial(HeadJob, spec, self._seed(name), vectors, labels_of(self.corrected), self.folds[fold])
         return self._keep(HeadOutcome, digest(self._key, spec, fold, vectors), job, name, f"Trained {name}")
 

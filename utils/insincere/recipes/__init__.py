@@ -62,6 +62,7 @@ class Tuning(Schema):
     epochs: int = Field(default=3, ge=1)
     batch: int = Field(default=32, ge=1)
     rate: float = Field(default=2e-5, gt=0)
+    depth: int | None = Field(default=None, ge=1)  # the layers to keep, from the bottom; None: all
     tuned_layers: int | None = Field(default=None, ge=1)  # the top ones; None: all, and the embeddings
 
 

@@ -13,10 +13,12 @@ from insincere.networks.backend import Tensor, compiled, keras
 from insincere.progress import tracked
 from insincere.text.tokens import Tokens
 from insincere.training.batches import padded, scoring_batches, training_batches
-from insincere.training.schedule import WARM_UP, Phase
+from insincere.training.schedule import Phase
 from insincere.workers import mapped
 
 ops = keras.ops
+
+WARM_UP = 0.15  # of a one-cycle phase's steps
 
 
 class Scorer:
@@ -51,9 +53,8 @@ def train(
     """Train through one phase, yielding the mean loss after each epoch."""
     epochs = [training_batches(tokens.lengths, phase.batch, rng) for _ in range(phase.epochs)]
     batches = [rows for epoch in epochs for rows in epoch]
-    ahead = (
-        ids for epoch in epochs for ids in [padded(tokens, rows) for rows in epoch]
-    )  # an epoch at a time
+    # An epoch's batches are all made before it starts.
+    ahead = (ids for epoch in epochs for ids in [padded(tokens, rows) for rows in epoch])
     network.compile(
         keras.optimizers.Adam(_rate(phase, len(batches))),
         keras.losses.BinaryCrossentropy(from_logits=True),

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from insincere.recipes import Network
 
-WARM_UP = 0.15  # of a one-cycle phase's steps
 USUAL_ROWS = (4_000, 40_000)  # a recipe's epochs hold as written between these sizes
 
 

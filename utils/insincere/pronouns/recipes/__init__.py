@@ -25,7 +25,7 @@ class Frozen(Schema):
     """A head on a frozen encoder's vectors, trained once a fold."""
 
     name: Name
-    body: Literal["tapering", "products"]
+    body: Literal["tapering", "products", "attention"]
     encoder: str = Field(min_length=1)
     layers: tuple[Annotated[int, Field(lt=0)], ...] = Field(min_length=1)  # -1 is the last
     units: tuple[Width, ...] = Field(min_length=1)
@@ -40,7 +40,7 @@ class Frozen(Schema):
 class PronounRecipe(Schema):
     members: tuple[Annotated[FineTuned | Frozen, Field(discriminator="body")], ...] = Field(min_length=1)
     folds: int = Field(default=6, ge=2)
-    frozen_length: Length = 160
+    frozen_length: Length = 96
     stacker_trials: int = Field(default=0, ge=0)  # 0: the frozen members are not stacked
 
     @model_validator(mode="after")
