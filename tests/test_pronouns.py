@@ -62,6 +62,7 @@ def test_a_run_writes_a_submission_that_its_model_repeats(finished):
     pd.testing.assert_frame_equal(predicted, submission, atol=2e-6)
     loss = log_loss(labels_of(TEST), submission[list(CLASSES)].to_numpy())
     assert f"log loss {loss:.3f}, F1" in cli("pronouns", "evaluate", finished, PASSAGES / "test.tsv").stdout
+    assert record(finished)["test_scores"]["log_loss"] == pytest.approx(loss, abs=1e-4)
 
 
 def test_swapping_the_names_swaps_their_probabilities_and_a_row_scores_alike_alone(finished):
@@ -94,6 +95,13 @@ def test_a_run_resumes_and_corrections_retrain_but_extract_nothing(encoders, fin
     assert (tmp_path / "submission.csv").read_bytes() == (finished / "submission.csv").read_bytes()
     new_run(tmp_path, encoders).save()
     assert not re.search("Trained|Extracted|Scored", log())
+
+    unlabelled = pd.read_csv(PASSAGES / "test.tsv", sep="\t").drop(columns=["A-coref", "B-coref"])
+    unlabelled.to_csv(tmp_path / "unlabelled.csv")
+    new_run(tmp_path, encoders, test=tmp_path / "unlabelled.csv").save()
+    assert not re.search("Trained|Extracted|Scored", log())
+    assert record(tmp_path)["test_scores"] is None
+    assert (tmp_path / "submission.csv").read_bytes() == (finished / "submission.csv").read_bytes()
 
     (tmp_path / "fixes.csv").write_text("".join(f"{one.id},N\n" for one in TRAIN[:20] + TEST))
     new_run(tmp_path, encoders, corrections=tmp_path / "fixes.csv").save()

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from insincere.pipeline.saved import draft_model
+from insincere.progress import say
 from insincere.pronouns.model import Resolver, answers
 from insincere.pronouns.passages import CLASSES, labels_of
 from insincere.pronouns.scoring import Score
@@ -18,6 +19,8 @@ class PronounRun(PronounStages):
         """Finish whatever stages remain, and write the results."""
         model, validation = self.model(), self.blend()
         submission = answers(self.test, self.score_test()) if self.test else None
+        if judged := self._test_score():
+            say(f"On {judged.rows:,} test passages: {judged}.")
         with self.folder.finishing(self.meter) as (drafts, record), self.meter.measuring("results"):
             draft_model(model, drafts / "model")
             if submission:
@@ -28,8 +31,13 @@ class PronounRun(PronounStages):
             record |= self._record()
         return self.folder.path
 
+    def _test_score(self) -> Score | None:
+        """Where the test table has labels, which spares `evaluate` a second reading of it."""
+        labelled = self.test and all(passage.label is not None for passage in self.test)
+        return Score.of(self.test, self.score_test()) if labelled else None
+
     def _record(self) -> dict[str, Any]:
-        validation, stacked = self.blend(), self.stack()
+        validation, stacked, judged = self.blend(), self.stack(), self._test_score()
         weights = zip(validation.opinions.items(), validation.blend.weights, strict=True)
         tables = {"train": self.train, "test": self.test}
         return {
@@ -37,6 +45,7 @@ class PronounRun(PronounStages):
             "settings": self.settings.model_dump(mode="json"),
             "inputs": {role: {"rows": len(rows), "digest": digest(rows)} for role, rows in tables.items()},
             "scores": asdict(validation.score),
+            "test_scores": asdict(judged) if judged else None,
             "members": {
                 name: {"weight": weight, **asdict(Score.of(validation.passages, opinion))}
                 for (name, opinion), weight in weights
