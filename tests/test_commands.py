@@ -51,6 +51,21 @@ def test_evaluate_scores_and_stores_a_threshold_only_when_told(linear_run, compe
     assert f1_score(sample().target, insincere.load(model).predict(sample().question_text)) > f1
 
 
+def test_a_model_remembers_how_its_table_was_read(competition, tmp_path):
+    table = sample().set_axis(["Ticket", "Post", "Fine"], axis=1).assign(Fine=1 - sample().target, text="x")
+    table.to_csv(tmp_path / "own.csv", index=False)
+    names = {"id_column": "Ticket", "text_column": "Post", "label_column": "Fine", "positive": 0}
+    run(tmp_path / "own.csv", tmp_path / "out", vectors=competition, **names)
+    (tmp_path / "new.csv").write_text(f"Monday's posts\n{table.to_csv(index=False, sep=';')}")
+    own, usual = (
+        cli("evaluate", tmp_path / "out", path).stdout
+        for path in (tmp_path / "new.csv", competition / "train.csv")
+    )
+    assert own == usual
+    assert float(own.split()[-1]) > 0.8
+    assert cli("predict", tmp_path / "out", tmp_path / "new.csv").stdout.startswith("Ticket,")
+
+
 def test_explain_names_the_word_that_matters(linear_run):
     lines = cli("explain", linear_run, "Is camping stupid \x1b[2J today?").stdout.splitlines()
     effects = {line.split()[-1]: float(line.split()[0]) for line in lines[3:]}

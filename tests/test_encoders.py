@@ -116,7 +116,7 @@ def test_a_failed_download_says_what_to_do(monkeypatch):
 
 def test_without_the_extra_a_run_says_what_to_install(competition, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "transformers", None)
-    with pytest.raises(InputError, match=r"best recipe needs transformers.*\[encoders\]"):
+    with pytest.raises(InputError, match=r"best recipe needs the encoders extra.*pip install transformers$"):
         run(competition, tmp_path, "best")
 
 

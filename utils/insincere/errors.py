@@ -23,5 +23,6 @@ def listed(values: Iterable[object]) -> str:
 def require(extra: str, purpose: str, *modules: str) -> None:
     if missing := [module for module in modules if not find_spec(module)]:
         raise InputError(
-            f"{purpose} needs {' and '.join(missing)}. In the project's folder, run: pip install '.[{extra}]'"
+            f"{purpose} needs the {extra} extra. In the project's folder, run: pip install '.[{extra}]'; "
+            f"or anywhere: pip install {' '.join(missing)}"
         )

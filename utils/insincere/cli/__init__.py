@@ -1,7 +1,5 @@
 """The `insincere` command. Each subcommand imports what it needs, so that `--help` is instant."""
 
-import atexit
-import gc
 import io
 import os
 import sys
@@ -11,7 +9,6 @@ from insincere.errors import InputError
 
 
 def main() -> None:
-    atexit.register(gc.freeze)  # or Python spends a second on TensorFlow's and torch's objects as it leaves
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may lack a text's letters
     try:

@@ -97,9 +97,9 @@ def predict(
 
     settings = _settings(context)
     with csv_output(out, table) as file:
-        reader, loaded = QuestionReader(table, settings), load_model(model, Model)
+        loaded = load_model(model, Model)
         loaded.threshold = settings.threshold or loaded.threshold
-        write_predictions(loaded, reader, file, keep_columns)
+        write_predictions(loaded, QuestionReader(table, settings, earlier=loaded.reading), file, keep_columns)
 
 
 @app.command()

@@ -73,5 +73,5 @@ def device_notice(on_gpu: bool = ON_GPU, name: str = NAME, version: str = keras.
     if on_gpu and name == "torch" and tuple(map(int, version.split(".")[:2])) < (3, 15):
         return f"{notice} GRU and LSTM layers fall back from cuDNN: on torch it needs Keras 3.15."
     if not on_gpu and shutil.which("nvidia-smi") and name == "tensorflow":
-        return f"{notice} To use an NVIDIA GPU, install the gpu extra: pip install '.[gpu]'"
+        return f"{notice} To use an NVIDIA GPU, add the gpu extra: pip install 'tensorflow[and-cuda]'"
     return notice

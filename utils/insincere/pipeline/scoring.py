@@ -64,7 +64,8 @@ def write_predictions(model: Model, reader: QuestionReader, out: TextIO, keep_co
 
 def evaluate(folder: Path, table: Path, settings: Settings, choose: bool, save: bool) -> Iterator[str]:
     """Lines that judge the model at its own threshold, and then at a new one if asked."""
-    questions, model = read_questions(table, settings, labelled=True), load_model(folder, Model)
+    model = load_model(folder, Model)
+    questions = read_questions(table, settings, labelled=True, earlier=model.reading)
     tally, labels = Tally(model), questions.labels
     probabilities = model.probabilities(questions.texts, tally.oddities)
     tally.add(probabilities)

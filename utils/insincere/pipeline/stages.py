@@ -24,7 +24,7 @@ from insincere.pipeline.trainer import Gated, Trained, Trainer
 from insincere.pipeline.validation import Validation
 from insincere.progress import OutOfTimeError, check_time, deadline, say, using
 from insincere.recipes import Network
-from insincere.settings import Settings
+from insincere.settings import Reading, Settings
 from insincere.storage.store import Store, digest
 from insincere.text.tags import Tagger
 from insincere.text.tokens import Tokens
@@ -152,6 +152,7 @@ class Stages:
         lexicons = for_saving(self.load_vectors(), self.recipe, self.tokenise(), len(self.inputs.labels))
         blend = self.blend().blend
         model = Model(self.plan.name, self.length, lexicons, tagger, teams, blend, decision.threshold)
+        model.reading = Reading(**self.settings.model_dump(include=set(Reading.model_fields)))
         self._check_both_answers(model)
         return model
 

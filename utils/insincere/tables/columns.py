@@ -63,6 +63,14 @@ def find_columns(table: str, header: list[str], reading: Reading, labelled: bool
     return Columns(text, label, id_)
 
 
+def recalled(reading: Reading, earlier: Reading, header: Sequence[str]) -> Reading:
+    """With the columns that were named `earlier`, where this table has them and no other is named."""
+    roles = [role for role in USUAL_NAMES if _chosen(role, earlier) and not _chosen(role, reading)]
+    return reading.but(
+        **{f"{role}_column": _chosen(role, earlier) for role in roles if _matches(header, role, earlier)}
+    )
+
+
 def _chosen(role: Role, reading: Reading) -> str | None:
     return getattr(reading, f"{role}_column")
 

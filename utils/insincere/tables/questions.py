@@ -3,20 +3,20 @@
 from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import partial
 from itertools import chain
 
 import numpy as np
 
 from insincere.errors import InputError, quoted
 from insincere.settings import Reading
-from insincere.tables.columns import find_columns, header_likeness
+from insincere.tables.columns import find_columns, header_likeness, recalled
 from insincere.tables.delimited import LONGEST_CELL
 from insincere.tables.formats import TableSource, open_table
-from insincere.tables.labels import parse_labels
+from insincere.tables.labels import meaning, parse_labels
 
 CHUNK_ROWS = 25_000
 CHUNK_CHARACTERS = 4_000_000
+AS_USUAL = Reading()
 
 
 @dataclass(frozen=True)
@@ -39,11 +39,20 @@ class Chunk:
 
 
 class QuestionReader:
-    """Checks a table and yields it in chunks, so that its size does not matter."""
+    """Checks a table and yields it in chunks, so that its size does not matter.
 
-    def __init__(self, source: TableSource, reading: Reading, labelled: bool = False) -> None:
-        self.table = open_table(source, reading.encoding, partial(header_likeness, reading=reading))
-        self.columns = find_columns(self.table.name, self.table.header, reading, labelled)
+    `earlier` is how a model's training table was read, so that users need not say it again.
+    """
+
+    def __init__(
+        self, source: TableSource, reading: Reading, labelled: bool = False, earlier: Reading = AS_USUAL
+    ) -> None:
+        def likeness(cells: list[str]) -> int:
+            return header_likeness(cells, recalled(reading, earlier, cells))
+
+        self.table = open_table(source, reading.encoding, likeness)
+        self.reading = recalled(reading, earlier, self.table.header)
+        self.columns = find_columns(self.table.name, self.table.header, self.reading, labelled)
         self.id_name = "qid" if self.columns.id is None else self.table.header[self.columns.id]
         self.rows_read = 0
         self._id_hashes = np.zeros(0, np.int64)  # sorted; 8 bytes a row, where a set takes 100
@@ -88,8 +97,10 @@ class QuestionReader:
         self._id_hashes = np.insert(self._id_hashes, places, hashes)
 
 
-def read_questions(source: TableSource, reading: Reading, labelled: bool) -> Questions:
-    reader = QuestionReader(source, reading, labelled)
+def read_questions(
+    source: TableSource, reading: Reading, labelled: bool, earlier: Reading = AS_USUAL
+) -> Questions:
+    reader = QuestionReader(source, reading, labelled, earlier)
     table, column = reader.table, reader.columns.label
     # Tuples of strings, which the garbage collector skips: it would walk growing lists again and again.
     parts, numbers = [], array("q")
@@ -104,4 +115,7 @@ def read_questions(source: TableSource, reading: Reading, labelled: bool) -> Que
     def fault(row: int, cause: str) -> InputError:
         return table.fault(numbers[row], f"{table.header[column]} {cause}")
 
-    return Questions(table.name, ids, texts, parse_labels(labels, reading.positive, fault))
+    positive = reading.positive
+    if positive is None and earlier.positive and earlier.label_column in (None, reader.reading.label_column):
+        positive = earlier.positive if meaning(earlier.positive) in map(meaning, set(labels)) else None
+    return Questions(table.name, ids, texts, parse_labels(labels, positive, fault))
