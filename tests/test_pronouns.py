@@ -56,7 +56,9 @@ def test_a_run_writes_a_submission_that_its_model_repeats(finished):
     assert list(submission) == ["ID", *CLASSES]
     assert submission.ID.tolist() == [passage.id for passage in TEST]
     np.testing.assert_allclose(submission[list(CLASSES)].sum(axis=1), 1, atol=2e-6)
-    assert list(record(finished)["members"]) == ["tapering", "products", "attention", "stacker", "tuned"]
+    members = record(finished)["members"]
+    assert list(members) == ["tapering", "products", "attention", "stacker", "tuned"]
+    assert members["stacker"]["weight"] + members["tuned"]["weight"] == pytest.approx(1)
     assert 40 < record(finished)["scores"]["rows"] < 55  # the two folds that every member held out
     predicted = pd.read_csv(io.StringIO(cli("pronouns", "predict", finished, PASSAGES / "test.tsv").stdout))
     pd.testing.assert_frame_equal(predicted, submission, atol=2e-6)
@@ -184,8 +186,8 @@ def test_the_built_in_recipes_hold_the_published_parts():
         ((-2,), (768, 384, 96)),
         ((-4,), (1024, 512, 64)),
     ]
-    assert (frozen.folds, set(finetuned.finetuned[0].lengths)) == (6, {64, 128})
-    assert (best.frozen, bool(best.finetuned), len(BUILT_IN)) == (frozen.frozen, True, 3)
+    assert (frozen.folds, {n for spec in finetuned.finetuned for n in spec.lengths}) == (6, {64, 128})
+    assert (best.frozen, best.finetuned, len(BUILT_IN)) == (frozen.frozen, finetuned.finetuned, 3)
 
 
 def test_the_notebook_runs_on_the_sample_and_matches_the_command(encoders, finished, tmp_path):

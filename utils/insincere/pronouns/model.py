@@ -51,7 +51,7 @@ class Resolver:
             vectors = states[heads[0].spec.encoder].read_by(heads[0].spec)
             opinions.append(averaged([head.probabilities(vectors) for head in heads]))
         if self.stacker:
-            opinions.append(self.stacker.probabilities(passages, np.dstack(opinions)))
+            opinions = [self.stacker.probabilities(passages, np.dstack(opinions))]
         opinions += [averaged([reader.opinion(run, passages) for run in runs]) for runs in self.runs]
         return self.blend(np.dstack(opinions))
 

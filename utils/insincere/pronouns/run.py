@@ -38,7 +38,7 @@ class PronounRun(PronounStages):
 
     def _record(self) -> dict[str, Any]:
         validation, stacked, judged = self.blend(), self.stack(), self._test_score()
-        weights = zip(validation.opinions.items(), validation.blend.weights, strict=True)
+        weights = dict(zip(validation.blended, validation.blend.weights, strict=True))
         tables = {"train": self.train, "test": self.test}
         return {
             "task": Resolver.task,
@@ -47,8 +47,8 @@ class PronounRun(PronounStages):
             "scores": asdict(validation.score),
             "test_scores": asdict(judged) if judged else None,
             "members": {
-                name: {"weight": weight, **asdict(Score.of(validation.passages, opinion))}
-                for (name, opinion), weight in weights
+                name: {"weight": weights.get(name), **asdict(Score.of(validation.passages, opinion))}
+                for name, opinion in validation.opinions.items()
             },
             "stacker": stacked.chosen if stacked else None,
             "recipe": self.recipe.model_dump(mode="json"),

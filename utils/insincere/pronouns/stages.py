@@ -102,11 +102,12 @@ class PronounStages:
 
     @stage("blend")
     def blend(self) -> Validation:
-        opinions = {name: self._out_of_fold(outcomes) for name, outcomes in self.train_heads().items()}
-        if stacked := self.stack():
-            opinions[STACKER] = stacked.held_out
-        opinions |= {name: self._out_of_fold(outcomes) for name, outcomes in self.fine_tune().items()}
-        validation = Validation.of(self.train, opinions)  # uncorrected, as new rows' labels will be
+        heads = {name: self._out_of_fold(outcomes) for name, outcomes in self.train_heads().items()}
+        # The stacker speaks for the heads: it has weighed them on more rows than a tuned run holds out.
+        frozen = {STACKER: stacked.held_out} if (stacked := self.stack()) else heads
+        tuned = {name: self._out_of_fold(outcomes) for name, outcomes in self.fine_tune().items()}
+        # On uncorrected labels, as new rows' will be.
+        validation = Validation.of(self.train, heads | frozen | tuned, [*frozen, *tuned])
         say(f"On {len(validation.passages):,} held-out passages: {validation.score}.")
         return validation
 

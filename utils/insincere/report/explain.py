@@ -32,7 +32,7 @@ class Explanation:
             bar = "#" * round(BAR * abs(effect) / self.largest)
             left, right = (bar, "") if effect < 0 else ("", bar)
             shown = "".join(letter if letter.isprintable() else "?" for letter in word)
-            lines.append(f"{effect:+.3f} {left:>{BAR}}|{right:<{BAR}} {shown}")
+            lines.append(f"{effect:+z.3f} {left:>{BAR}}|{right:<{BAR}} {shown}")
         return "\n".join(lines)
 
     def _repr_html_(self) -> str:
