@@ -1,14 +1,11 @@
 """Texts as an encoder's word pieces, cut to length around the words that matter."""
 
-import re
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-
-SENTENCE_START = re.compile(r"""[.!?]['")\u201d]*\s+(?=[A-Z"`\u201c])""")
 
 
 @dataclass(frozen=True)
@@ -34,32 +31,26 @@ class Pieces:
         return ids, real
 
     @classmethod
-    def of(
-        cls, tokenizer: Any, texts: Sequence[str], mentions: np.ndarray, limit: int, whole_sentences: bool
-    ) -> Self:
+    def of(cls, tokenizer: Any, texts: Sequence[str], mentions: np.ndarray, limit: int) -> Self:
         """`mentions` holds character offsets: (rows, mentions)."""
         rows, marks = [], np.zeros_like(mentions)
         opening, closing = _frame(tokenizer)
         for row, text in enumerate(texts):
             encoding = tokenizer.encode(text, add_special_tokens=False)
             ids, ends = encoding.ids, [end for _, end in encoding.offsets]
-            starts = [match.end() for match in SENTENCE_START.finditer(text)] if whole_sentences else []
-            places, sentences = (
-                [min(bisect_right(ends, offset), len(ids) - 1) for offset in offsets]
-                for offsets in (mentions[row], starts)
-            )
-            kept = surviving(len(ids), places, limit - len(opening + closing), sentences)
+            places = [min(bisect_right(ends, offset), len(ids) - 1) for offset in mentions[row]]
+            kept = surviving(len(ids), places, limit - len(opening + closing))
             rows.append(opening + [ids[place] for place in kept] + closing)
             marks[row] = [len(opening) + kept.index(place) for place in places]
         return cls(rows, marks)
 
 
-def surviving(count: int, mentions: Sequence[int], limit: int, sentences: Sequence[int] = ()) -> list[int]:
+def surviving(count: int, mentions: Sequence[int], limit: int) -> list[int]:
     """Which of `count` pieces to keep: at most `limit`, and every mention's.
 
     The mentions cut the text into parts, and the longest part gives up a piece until all fit. The two
     outer parts count double and lose their far end; an inner part loses its middle, as does a text
-    with no mentions. Given where `sentences` start, an outer part then loses what is left of a cut one.
+    with no mentions.
     """
     if count <= limit:
         return list(range(count))
@@ -70,15 +61,10 @@ def surviving(count: int, mentions: Sequence[int], limit: int, sentences: Sequen
     while sizes.sum() > limit:
         sizes[np.argmax(weights * sizes * (sizes > fewest))] -= 1
 
-    first, last = edges[1] - sizes[0], edges[-2] + sizes[-1]
-    if first > 0:
-        first = min((start for start in sentences if first <= start <= edges[1]), default=first)
-    if last < count:
-        last = max((start for start in sentences if edges[-2] < start <= last), default=last)
-    kept = list(range(first, edges[1]))
+    kept = list(range(edges[1] - sizes[0], edges[1]))
     for start, end, size in zip(edges[1:-2], edges[2:-1], sizes[1:-1], strict=True):
         kept += [*range(start, start + size - size // 2), *range(end - size // 2, end)]
-    return kept + list(range(edges[-2], last))
+    return kept + list(range(edges[-2], edges[-2] + sizes[-1]))
 
 
 def _frame(tokenizer: Any) -> tuple[list[int], list[int]]:

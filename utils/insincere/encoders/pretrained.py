@@ -76,15 +76,9 @@ class Encoder:
         weights = {name: self.weights[name] for name in numbers if int(numbers[name]) < depth}
         return replace(self, config=_plain(json.loads(config.to_json_string(False))), weights=weights)
 
-    def split(
-        self,
-        texts: Sequence[str],
-        limit: int,
-        mentions: np.ndarray | None = None,
-        whole_sentences: bool = False,
-    ) -> Pieces:
+    def split(self, texts: Sequence[str], limit: int, mentions: np.ndarray | None = None) -> Pieces:
         mentions = np.zeros((len(texts), 0), int) if mentions is None else mentions
-        return Pieces.of(self._splitter, texts, mentions, min(limit, self.longest), whole_sentences)
+        return Pieces.of(self._splitter, texts, mentions, min(limit, self.longest))
 
     def spelt(self, ids: Iterable[int]) -> list[str]:
         return [self._splitter.decode([piece], skip_special_tokens=False).strip() for piece in ids]

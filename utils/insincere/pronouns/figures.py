@@ -45,7 +45,7 @@ def cut(run: PronounRun, one: Passage, length: int) -> Marked:
     """What the run's first encoder would see of a passage, in `length` pieces."""
     tuned, frozen = run.load_encoders()
     encoder = [*tuned.values(), *(extractor.encoder for extractor in frozen.values())][0]
-    pieces = pieces_of([one], encoder, length, whole_sentences=False)
+    pieces = pieces_of([one], encoder, length)
     kinds = dict(zip(pieces.marks[0].tolist(), MARKS, strict=True))
     return Marked(
         [(f" {piece}", kinds.get(place)) for place, piece in enumerate(encoder.spelt(pieces.rows[0]))]

@@ -19,7 +19,7 @@ class TunedRun:
     tuned: Tuned
 
     def probabilities(self, passages: Sequence[Passage]) -> np.ndarray:
-        pieces = pieces_of(passages, self.tuned.encoder, self.spec.lengths[0], self.spec.whole_sentences)
+        pieces = pieces_of(passages, self.tuned.encoder, self.spec.lengths[0])
         return self.tuned.probabilities(pieces, self.spec.name)
 
 
@@ -59,7 +59,7 @@ class TuningJob:
     held_out: Sequence[Passage]
 
     def run(self) -> TuningOutcome:
-        pieces = pieces_of(self.train, self.encoder, self.spec.lengths[0], self.spec.whole_sentences)
+        pieces = pieces_of(self.train, self.encoder, self.spec.lengths[0])
         tuned, losses = Tuned.fit(
             self.spec, self.encoder, "product", pieces, labels_of(self.train), self.seed
         )

@@ -69,9 +69,9 @@ def labels_of(passages: Sequence[Passage]) -> np.ndarray:
     return np.array([passage.label for passage in passages], np.int8)
 
 
-def pieces_of(passages: Sequence[Passage], encoder: Encoder, length: int, whole_sentences: bool) -> Pieces:
+def pieces_of(passages: Sequence[Passage], encoder: Encoder, length: int) -> Pieces:
     offsets = np.array([[mention.offset for mention in passage.mentions] for passage in passages], int)
-    return encoder.split([passage.text for passage in passages], length, offsets, whole_sentences)
+    return encoder.split([passage.text for passage in passages], length, offsets)
 
 
 def _places(text: str, words: str) -> list[int]:

@@ -18,7 +18,6 @@ Length = Annotated[int, Field(ge=8)]  # in word pieces
 class FineTuned(Tuning):
     body: Literal["finetuned"]
     lengths: tuple[Length, ...] = Field(default=(64,), min_length=1)  # a run each, holding out its own fold
-    whole_sentences: bool = False
 
 
 class Frozen(Schema):
