@@ -52,8 +52,9 @@ class Extractor:
         edges = np.array([[(m.offset, m.end - 1) for m in passage.mentions] for passage in passages])
         pieces = self.encoder.split(texts, self.length, edges.reshape(len(texts), -1))
         from_top = [layer - max(self.layers) - 1 for layer in self.layers]
-        states = read(partial(probe, self._network, from_top, half), pieces, "reading the passages")
-        return States(self.layers, *states)
+        look = partial(probe, self._network, from_top, half)
+        vectors, attention = read(look, pieces, "reading the passages")
+        return States(self.layers, vectors, attention)
 
     @cached_property
     def _network(self) -> Any:

@@ -63,7 +63,7 @@ class Attention(nn.Module):
         return nn.functional.pad(names.reshape(-1, 2), (0, 1))
 
 
-BODIES = {"tapering": Tapering, "products": Products, "attention": Attention}
+BODIES: dict[str, type[nn.Module]] = {"tapering": Tapering, "products": Products, "attention": Attention}
 
 
 def build(spec: Frozen, vectors: np.ndarray) -> nn.Module:
