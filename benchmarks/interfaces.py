@@ -23,6 +23,7 @@ Timings = Iterator[tuple[str, object]]
 
 QUESTION = "Why do those people never tell the truth about anything?"  # one that should pass the gate
 SENTENCE = "Jo thanked Meg, for she had mended the kite.", "she", "Jo", "Meg"
+QUIET = "--log-level", "ERROR", "--no-progress-bar"
 
 
 def questions(source: Path, recipe: str, rows: int) -> Timings:
@@ -77,7 +78,7 @@ def run_twice(*arguments: str) -> Timings:
 
 def papermill(notebook: str | Path, **parameters: str) -> Cost:
     options = [word for pair in parameters.items() for word in ("-p", *pair)]
-    return cost("-m", "papermill", HERE.parent / notebook, "done.ipynb", "--log-level", "ERROR", *options)
+    return cost("-m", "papermill", HERE.parent / notebook, "done.ipynb", *QUIET, *options)
 
 
 def printed(interface: str, spent: Cost) -> Timings:
