@@ -116,6 +116,6 @@ def read_questions(
         return table.fault(numbers[row], f"{table.header[column]} {cause}")
 
     positive = reading.positive
-    if positive is None and earlier.positive and earlier.label_column in (None, reader.reading.label_column):
+    if positive is None and earlier.positive and earlier.label_column == reader.reading.label_column:
         positive = earlier.positive if meaning(earlier.positive) in map(meaning, set(labels)) else None
     return Questions(table.name, ids, texts, parse_labels(labels, positive, fault))
