@@ -9,7 +9,7 @@ import pytest
 from sklearn.metrics import f1_score
 
 import insincere
-from helpers import LINEAR, cli, read, record, run, sample
+from helpers import LINEAR, TINY, cli, read, record, run, sample
 from insincere.report.compare import compare
 
 
@@ -17,6 +17,13 @@ def test_help_imports_nothing_heavy():
     imports = cli("--help", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}).stderr
     assert "typer" in imports
     assert not {"numpy", "pydantic", "keras"} & set(imports.split())
+
+
+def test_a_run_with_nothing_left_to_train_does_not_start_keras(competition, tmp_path):
+    arguments = ["run", competition, "--out", tmp_path, "--recipe", TINY]
+    assert cli(*arguments).stderr.count("Keras ") == 1
+    again = cli(*arguments, "--threshold", 0.5, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}).stderr
+    assert {"numpy", "keras"} & set(again.split()) == {"numpy"}
 
 
 def test_demo_runs_in_an_empty_folder_with_no_vector_file(tmp_path):

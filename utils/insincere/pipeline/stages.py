@@ -23,7 +23,6 @@ from insincere.pipeline.summaries import GateSummary
 from insincere.pipeline.trainer import Gated, Trained, Trainer
 from insincere.pipeline.validation import Validation
 from insincere.progress import OutOfTimeError, check_time, deadline, say, using
-from insincere.recipes import Network
 from insincere.settings import Reading, Settings
 from insincere.storage.store import Store, digest
 from insincere.text.tags import Tagger
@@ -175,10 +174,6 @@ class Stages:
     def _trainer(self) -> Trainer:
         encoders = self.load_encoders() if self.recipe.encoder_names else {}
         recipe, lexicons = self.recipe, self.load_vectors()
-        if any(isinstance(spec, Network) for spec in (recipe.gate, *recipe.members)):
-            from insincere.networks.backend import device_notice
-
-            say(device_notice())
         stamps = {name: stamp(self.plan.origins[name]) for name in lexicons}
         key = digest(self._key, stamps, recipe.vocabulary, recipe.reserve, self.length)
         return Trainer(

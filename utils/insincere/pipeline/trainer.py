@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import product
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from insincere.ensemble.splits import Fold
 from insincere.pipeline.model import Team
 from insincere.pipeline.runners import Runner
 from insincere.progress import OutOfTimeError, deadline, say, using
-from insincere.recipes import FineTuned, Recipe, Spec
+from insincere.recipes import FineTuned, Network, Recipe, Spec
 from insincere.storage.store import Store, digest
 from insincere.text.tags import Tagger
 from insincere.text.tokens import Tokens
@@ -67,8 +68,11 @@ class Trainer:
     key: str  # stands for the tokens, the labels and the lexicons
     _tagged: dict[str, Tokens] = field(default_factory=dict)
     _tagging: threading.Lock = field(default_factory=threading.Lock)
+    _keras_started: bool = False
 
     def gates(self, folds: Sequence[Fold]) -> list[Gated]:
+        for fold in folds:
+            self._start_keras_for(self.recipe.gate, fold.train, self._others(fold), self.recipe.gating.folds)
         return self.runner.results([partial(self._gate, fold) for fold in folds])
 
     def members(
@@ -87,8 +91,10 @@ class Trainer:
             except OutOfTimeError:
                 return None
 
+        for spec, gated in product(specs, gates):
+            self._start_keras_for(spec, gated.kept, gated.others[gated.passed])
         trained = [Trained(gated, {}) for gated in gates]
-        tasks = [partial(task, spec, gated) for spec in specs for gated in gates]
+        tasks = [partial(task, spec, gated) for spec, gated in product(specs, gates)]
         with self.runner.started(tasks) as futures:
             results = (future.result() for future in futures)
             for spec in specs:
@@ -106,9 +112,21 @@ class Trainer:
         gated, members = trained.gated, [outcome.member for outcome in trained.members.values()]
         return Team(gated.outcome.member, gated.cut if self.recipe.gating.at_prediction else OPEN, members)
 
+    def _start_keras_for(self, spec: Spec, train: np.ndarray, others: np.ndarray, own_folds: int = 0) -> None:
+        """Only if there is a network left to train. Not in a job's thread: its start would mute the rest."""
+        if self._keras_started or not isinstance(spec, Network):
+            return
+        if not self.store.has(self._job_key(spec, train, others, own_folds)):
+            from insincere.networks.backend import device_notice
+
+            say(device_notice())
+            self._keras_started = True
+
+    def _others(self, fold: Fold) -> np.ndarray:
+        return np.concatenate([fold.held_out, np.arange(len(self.labels), len(self.tokens))])
+
     def _gate(self, fold: Fold) -> Gated:
-        spec, gating = self.recipe.gate, self.recipe.gating
-        others = np.concatenate([fold.held_out, np.arange(len(self.labels), len(self.tokens))])
+        spec, gating, others = self.recipe.gate, self.recipe.gating, self._others(fold)
         outcome = self._outcome(spec, fold.train, others, own_folds=gating.folds)
         cut, held_back_by = choose_cut(outcome.own_scores, self.labels[fold.train], gating)
         later_cut = cut if gating.at_prediction else OPEN
@@ -120,11 +138,14 @@ class Trainer:
 
     def _outcome(self, spec: Spec, train: np.ndarray, others: np.ndarray, own_folds: int = 0) -> Outcome:
         """Train on some rows and score others, unless just that was done before."""
-        encoder = self._encoder(spec)
-        key = digest(self.key, self.seed, spec, encoder and encoder.key, train, others, own_folds)
+        key = self._job_key(spec, train, others, own_folds)
         job = partial(self._job, spec, train, others, own_folds)
         done = f"Trained {spec.name} on {len(train):,} rows"
         return self.runner.keep(self.store, Outcome, key, job, spec.name, done)
+
+    def _job_key(self, spec: Spec, train: np.ndarray, others: np.ndarray, own_folds: int) -> str:
+        encoder = self._encoder(spec)
+        return digest(self.key, self.seed, spec, encoder and encoder.key, train, others, own_folds)
 
     def _encoder(self, spec: Spec) -> Encoder | None:
         return self.encoders[spec.encoder] if isinstance(spec, FineTuned) else None

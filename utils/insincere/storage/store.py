@@ -29,6 +29,9 @@ def digest(*parts: object) -> str:
 class Store:
     """Keeps nothing: for work that has no folder."""
 
+    def has(self, key: str) -> bool:
+        return False
+
     def get(self, kind: type[T], key: str) -> T | None:
         return None
 
@@ -48,6 +51,9 @@ class DiskStore(Store):
         self.folder = folder
         self._used: set[Path] = set()
         self._found = set(folder.glob("*.safetensors"))
+
+    def has(self, key: str) -> bool:
+        return self._path(key).exists()
 
     def get(self, kind: type[T], key: str) -> T | None:
         self._used.add(self._path(key))
