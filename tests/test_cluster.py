@@ -67,4 +67,5 @@ def test_a_wrong_address_is_named_before_any_work(competition, tmp_path):
         unheard.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{unheard.getsockname()[1]}"
         failed = cli("run", competition, "--out", tmp_path, "--ray", address, status=1)
-    assert failed.stderr.startswith(f'error: ray is "{address}"; expected local, or HOST:PORT')
+    assert f'error: ray is "{address}"; expected local, or HOST:PORT' in failed.stderr
+    assert "Vectors" not in failed.stderr
