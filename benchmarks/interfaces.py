@@ -1,10 +1,11 @@
 """Time each feature through each interface, started cold, on tables of the given sizes.
 
-    python benchmarks/interfaces.py questions INPUT kernel:500 fast:100000
+    python benchmarks/interfaces.py questions INPUT kernel:500 fast:100000 fast:10000:classes
     python benchmarks/interfaces.py pronouns gap-development.tsv frozen:500
 
-A case is RECIPE:ROWS. INPUT is laid out like the competition's, with its vector files. Its questions are
-drawn at random and each given a made-up word, so that no cache of texts can help.
+A case is RECIPE:ROWS, and for questions perhaps :KIND, which is classes, labels, shares or long. INPUT is
+laid out like the competition's, with its vector files. Its questions are drawn at random and each given a
+made-up word, so that no cache of texts can help. A kind leaves out the notebook, the bundle and `Classifier`.
 """
 
 import argparse
@@ -23,17 +24,34 @@ Timings = Iterator[tuple[str, object]]
 
 QUESTION = "Why do those people never tell the truth about anything?"  # one that should pass the gate
 SENTENCE = "Jo thanked Meg, for she had mended the kite.", "she", "Jo", "Meg"
+WORDS = "why", "how", "what", "people", "are"
+REQUESTS = 1000
 QUIET = "--log-level", "ERROR", "--no-progress-bar"
 
 
-def questions(source: Path, recipe: str, rows: int) -> Timings:
-    lay_out_questions(source, rows)
-    yield "--help", insincere("--help")
-    yield from run_twice("run", "input", "--out", "run", "--recipe", recipe)
+def questions(source: Path, recipe: str, rows: int, kind: str = "") -> Timings:
+    labels = [word for name in lay_out_questions(source, rows, kind) for word in ("--label-column", name)]
+    yield from run_twice("run", "input", "--out", "run", "--recipe", recipe, *labels)
     yield "predict, one row", insincere("predict", "run", "one.csv")
     yield "predict", insincere("predict", "run", "input/train.csv")
     yield "evaluate", insincere("evaluate", "run", "new.csv")
+    yield "suggest", insincere("suggest", "run", "input/test.csv")
     yield "explain", insincere("explain", "run", QUESTION)
+    yield from shipped()
+    if not kind:
+        yield from in_python_and_notebooks(recipe)
+
+
+def shipped() -> Timings:
+    yield "export", (exported := insincere("export", "run", "--out", "dist", "--name", "shipped"))
+    shutil.unpack_archive(exported.printed.strip(), format="zip")
+    yield "wheel, one text", cost("-c", f"import shipped; shipped.predict([{QUESTION!r}])")
+    texts = "[row['question_text'] for row in csv.DictReader(open('input/train.csv', encoding='utf-8'))]"
+    yield "wheel, all rows", cost("-c", f"import csv, shipped; shipped.predict({texts})")
+    yield "serve", cost(HERE / "service.py", "run", "input/test.csv", REQUESTS).printed.strip()
+
+
+def in_python_and_notebooks(recipe: str) -> Timings:
     yield from printed("estimator", cost(HERE / "estimator.py", recipe, QUESTION))
     yield "notebook", papermill("kernel.ipynb", input_dir="input", output_dir="notebook", recipe=recipe)
     yield "compare", insincere("compare", "run", "notebook")
@@ -55,19 +73,48 @@ def pronouns(source: Path, recipe: str, rows: int) -> Timings:
     yield "notebook, resumed", papermill("notebooks/pronouns.ipynb", **parameters)
 
 
-def lay_out_questions(source: Path, rows: int) -> None:
-    """A training table, a test table a third as long, new labelled rows, and a table of one question."""
+def lay_out_questions(source: Path, rows: int, kind: str) -> list[str]:
+    """A training table, a test table a third as long, new labelled rows, and a table of one question.
+
+    Returns:
+        The names of the label columns.
+    """
     real, rng = pd.read_csv(source / "train.csv", keep_default_na=False), np.random.default_rng(0)
     table = real.sample(rows + rows // 3, replace=True, random_state=rng, ignore_index=True)
     table["qid"] = table.index
     table["question_text"] += [f" w{word:x}" for word in rng.integers(1 << 19, size=len(table))]
+    table = of_kind(table, kind, rng)
+    labels = [name for name in table if name.startswith("target")]
     shutil.copytree(
         source / "embeddings", "input/embeddings", copy_function=lambda a, b: Path(b).symlink_to(a)
     )
     table[:rows].to_csv("input/train.csv", index=False)
-    table[rows:].drop(columns="target").to_csv("input/test.csv", index=False)
+    table[rows:].drop(columns=labels).to_csv("input/test.csv", index=False)
     table[:rows].assign(question_text=table.question_text + " w").to_csv("new.csv", index=False)
     Path("one.csv").write_text(f"question_text\n{QUESTION}\n")
+    return labels
+
+
+def of_kind(table: pd.DataFrame, kind: str, rng: np.random.Generator) -> pd.DataFrame:
+    """Classes and labels part the positives by a word that they hold. A long text is ten questions."""
+    holds = {word: table.question_text.str.contains(word, case=False) * table.target for word in WORDS}
+    sincere = table.question_text[table.target == 0].to_numpy()
+    match kind:
+        case "classes":
+            return table.assign(
+                target=np.select([one == 1 for one in holds.values()], range(2, 7), table.target)
+            )
+        case "labels":
+            return table.assign(**{f"target_{word}": labels for word, labels in holds.items()})
+        case "shares":
+            return table.assign(target=rng.binomial(5, 0.03 + 0.8 * table.target) / 5)
+        case "long":
+            return table.assign(
+                question_text=[" ".join([*rng.choice(sincere, 9), one]) for one in table.question_text]
+            )
+        case "":
+            return table
+    raise SystemExit(f"{kind} is no kind; expected classes, labels, shares or long.")
 
 
 def run_twice(*arguments: str) -> Timings:
@@ -90,10 +137,10 @@ def printed(interface: str, spent: Cost) -> Timings:
 def main(task: str, source: Path, cases: list[str]) -> None:
     timings, source = {"questions": questions, "pronouns": pronouns}[task], source.resolve()
     for case in cases:
-        recipe, rows = case.split(":")
+        recipe, rows, *kind = case.split(":")
         with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
-            for feature, spent in timings(source, recipe, int(rows)):
-                print(f"{case:<18}{feature:<36}{spent}", flush=True)
+            for feature, spent in timings(source, recipe, int(rows), *kind):
+                print(f"{case:<22}{feature:<36}{spent}", flush=True)
 
 
 if __name__ == "__main__":

@@ -67,7 +67,8 @@ def main(folder: Path, rows: int) -> None:
         lambda: k_folds(labels, groups, 5),
         lambda: list(StratifiedGroupKFold(5).split(labels, labels, groups)),
     )
-    tagger, nlp = tags.Tagger.installed(), spacy.load(tags.PACKAGE, exclude=["parser", "ner", "lemmatizer"])
+    tagger = tags.Tagger.installed()
+    nlp = spacy.load(tags.PACKAGE, exclude=["parser", "ner", "lemmatizer"])
     tokens, some = train.documents.tokens, np.arange(rows // 20)
     report(
         "tags, a 20th",

@@ -52,7 +52,8 @@ def split_rows(texts: list[str]) -> Rows:
 def numbered(rows: Rows) -> tuple[np.ndarray, list[str]]:
     """Padded ids, and the words that 1, 2, 3 and so on stand for."""
     words = [word for word, _ in Counter(token for row in rows for token in row).most_common(WORDS - 1)]
-    number, ids = {word: n + 1 for n, word in enumerate(words)}, np.zeros((len(rows), LENGTH), np.int32)
+    number = {word: n + 1 for n, word in enumerate(words)}
+    ids = np.zeros((len(rows), LENGTH), np.int32)
     for line, row in zip(ids, rows, strict=True):
         known = [number[token] for token in row if token in number][-LENGTH:]
         line[LENGTH - len(known) :] = known
@@ -97,7 +98,8 @@ def trained(
     from insincere.networks.backend import keras
     from insincere.networks.graphs import build
 
-    lookup, network = keras.layers.Embedding(*table.shape, weights=[table]), build(spec.graph(WIDTH))
+    lookup = keras.layers.Embedding(*table.shape, weights=[table])
+    network = build(spec.graph(WIDTH))
     model = keras.Sequential([keras.Input((LENGTH,), dtype="int32"), lookup, network])
     for epochs, learner in (spec.epochs, network), (spec.embedding_epochs, lookup):
         if epochs:
@@ -112,7 +114,8 @@ def main(folder: Path, out: Path, batch: int | None, prepare_only: bool) -> None
         train, test = (
             pd.read_csv(folder / name, dtype=str, keep_default_na=False) for name in ("train.csv", "test.csv")
         )
-        rows, labels = split_rows([*train.question_text, *test.question_text]), train.target.to_numpy("f")
+        rows = split_rows([*train.question_text, *test.question_text])
+        labels = train.target.to_numpy("f")
         ids, words = numbered(rows)
     if prepare_only:
         for name in FILES:

@@ -30,10 +30,8 @@ def figures(model: Model, rows: Dataset) -> dict[str, float]:
     model.preprocessor.repaired(rows.texts)
     repair_share = (time.process_time() - scored) / (scored - started)
 
-    flagged, named = (
-        probabilities > model.thresholds[0],
-        np.concatenate(rows_naming(rows.texts, read_terms())),
-    )
+    flagged = probabilities > model.thresholds[0]
+    named = np.concatenate(rows_naming(rows.texts, read_terms()))
     bare = model.flagged([text.rstrip("? ") for text in rows.take(~positive).texts])
     return {
         "F1": f1_score(positive, flagged),

@@ -52,7 +52,7 @@ def of_run(run: Path, release: Path) -> Contender:
         recipe = json.loads((run / "run.json").read_text())["settings"]["recipe"]
         return Contender(f"`{recipe}`, release 0.1.0", ["-m", "insincere"], run, checkout=release)
     recipe = manifest["recipe"]
-    return Contender(f"`{recipe}`", ["-m", "insincere"], run, exported=recipe == "fast")
+    return Contender(f"`{recipe}`", ["-m", "insincere"], run, exported=recipe in ("fast", "student"))
 
 
 def of_peer(name: str, source: Path, environment: Path) -> Contender:
@@ -109,7 +109,8 @@ def main(
     contenders += [of_peer(name, source, peers) for name in ("fasttext", "model2vec") if peers]
     print(f"| | F1 | one row, cold | rows a second, on {rows:,} | clean environment |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
-        one, out = write_questions(Path(scratch, "one.csv"), [QUESTION]), Path(scratch, "answers.csv")
+        one = write_questions(Path(scratch, "one.csv"), [QUESTION])
+        out = Path(scratch, "answers.csv")
         many = write_questions(Path(scratch, "many.csv"), resampled(source, rows))
         for contender in contenders:
             contender.predict(labels, out)  # first, so that the timings find its files in the disk's cache

@@ -79,6 +79,12 @@ def test_the_threshold_table_has_round_precisions_and_the_counts_are_true(page, 
     assert {5, 6, 7, 8, 9} <= {int(cell.split("%")[0]) // 10 for cell in cells}
 
 
+def test_no_two_thresholds_in_the_table_look_alike(page, competition, tmp_path):
+    page.goto((run(competition, tmp_path, threshold=0.5001) / "report.html").as_uri())
+    shown = page.locator("#thresholds td:nth-child(1)").all_inner_texts()
+    assert shown.count("0.5") == 1
+
+
 def test_the_audit_says_when_it_could_not_be_done(page, competition, tmp_path):
     (tmp_path / "terms.txt").write_text("Zwerg, Zwerge")
     page.goto((run(competition, tmp_path, identity_terms=tmp_path / "terms.txt") / "report.html").as_uri())

@@ -85,19 +85,14 @@ class Settings(TableOptions):
     @classmethod
     def _first_table_apart(cls, values: Any) -> Any:
         if isinstance(tables := values.get("input_dir"), list | tuple) and tables:
-            return {
-                **values,
-                "input_dir": tables[0],
-                "later_tables": [*tables[1:], *values.get("later_tables", ())],
-            }
+            later = [*tables[1:], *values.get("later_tables", ())]
+            return {**values, "input_dir": tables[0], "later_tables": later}
         return values
 
     @model_validator(mode="after")
     def _no_conflicts(self) -> Self:
-        for first, second in (
-            *combinations(["folds", "validation", "fold_column"], 2),
-            ("threshold", "min_precision"),
-        ):
+        ways_to_split = combinations(["folds", "validation", "fold_column"], 2)
+        for first, second in *ways_to_split, ("threshold", "min_precision"):
             if getattr(self, first) and getattr(self, second):
                 raise ValueError(f"give {first} or {second}, not both")
         return self

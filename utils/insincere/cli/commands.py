@@ -144,7 +144,8 @@ def evaluate(
     ways = sum(map(bool, (choose_threshold, threshold, min_precision)))
     if ways > 1 or (save and not ways):
         raise InputError("Give one of --choose-threshold, --min-precision and --threshold.")
-    loaded, old = load_model(_for_scoring(model)), load_model(_for_scoring(against)) if against else None
+    loaded = load_model(_for_scoring(model))
+    old = load_model(_for_scoring(against)) if against else None
     found = evaluate(loaded, table, settings, old, by)
     new = found.scored.decide(settings.threshold, settings.min_precision)
     found = replace(found, new=found.scored.for_f1(loaded.thresholds) if choose_threshold else new)

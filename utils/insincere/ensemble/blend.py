@@ -70,10 +70,9 @@ class Blend:
         # Calibrated first, or a member would lose weight for being too sure, and not for ranking badly.
         slopes, shifts = np.transpose([astuple(Calibration.fit(one, passed_labels)) for one in members.T])
         weights = slopes * weigh(slopes * _logits(members) + shifts, passed_labels)
-        blend = cls((weights / weights.sum()).tolist(), on_logits=True)
-        return replace(blend, gate_calibration=Calibration.fit(scores.gate, labels)).calibrated(
-            scores, labels
-        )
+        of_gate = Calibration.fit(scores.gate, labels)
+        blend = cls((weights / weights.sum()).tolist(), gate_calibration=of_gate, on_logits=True)
+        return blend.calibrated(scores, labels)
 
     def calibrated(self, scores: Scores, labels: np.ndarray) -> Self:
         mean = self._mean(scores.members[scores.passed])

@@ -62,7 +62,9 @@ def keep_chances(scores: np.ndarray, labels: np.ndarray, cut: float, gating: Gat
 def choose_cut(scores: np.ndarray, labels: np.ndarray, gating: Gating) -> tuple[float, str | None]:
     """The highest score to drop, and the reason if that drops less than the recipe asks."""
     order = np.argsort(scores, kind="stable")
-    lost, positives, wanted = np.cumsum(labels[order]), labels.sum(), int(gating.drop * len(scores))
+    lost = np.cumsum(labels[order])
+    positives = labels.sum()
+    wanted = int(gating.drop * len(scores))
     limits = {
         "there are few rows": len(scores) - FEWEST_KEPT,
         "positives are common": len(scores) - 2 * positives,

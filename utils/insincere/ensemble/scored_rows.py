@@ -15,8 +15,6 @@ from insincere.errors import InputError, quoted
 from insincere.tables.dataset import Dataset
 from insincere.tables.label_schema import LabelSchema
 
-CLASS_THRESHOLDS = (0.1, 0.5)  # lower, and a class that is hard to learn would be guessed far too often
-
 
 @dataclass(frozen=True)
 class Decisions:
@@ -81,6 +79,10 @@ class ScoredRows:
         flags = self.schema.flags(self.probabilities, thresholds)
         return Decisions(list(thresholds), [reason] * len(thresholds), flags)
 
+    def at_usual(self, usual: float | None) -> Decisions:
+        """Where the rows can choose no threshold: the recipe's, or else the published one."""
+        return self.at([usual or PUBLISHED_THRESHOLD] * len(self.schema), "the recipe's")
+
     def decide(self, threshold: float | None, min_precision: float | None) -> Decisions | None:
         """For each label, the threshold that the user gave, or that for their precision, if either."""
         if threshold:
@@ -100,7 +102,7 @@ class ScoredRows:
         """As `LabelledScores` has it, for each label."""
         if self.schema.is_multiclass:
             return self._for_classes()
-        otherwise = [usual or PUBLISHED_THRESHOLD] * len(self.schema)
+        otherwise = self.at_usual(usual).thresholds
         return self._for_each(lambda scores: scores.usual_unless_beaten(usual), otherwise)
 
     def qualities(self, flags: np.ndarray) -> list[Quality]:
@@ -170,11 +172,8 @@ class ScoredRows:
         return Decisions([one.threshold for one in decisions], [one.reason for one in decisions], flags)
 
     def _for_classes(self) -> Decisions:
-        """For calibrated probabilities, the threshold with the best F1 is half of that F1."""
-
         def thresholds(rows: ScoredRows) -> list[float]:
-            halves = [one.curve.f1.max() / 2 if one.is_telling else 0.5 for one in rows.by_label]
-            return np.clip(halves, *CLASS_THRESHOLDS).round(4).tolist()
+            return [one.curve.half_best_f1(at_most=0.5) if one.is_telling else 0.5 for one in rows.by_label]
 
         def flags(fold: Fold) -> np.ndarray:
             return self.schema.flags(self.probabilities[fold.held_out], thresholds(self.take(fold.train)))

@@ -13,7 +13,7 @@ from insincere.ensemble.splits import Fold, cross_fitted
 from insincere.errors import InputError
 
 PUBLISHED_THRESHOLD = 0.34  # half of the competition's F1
-LOWEST_USUAL_THRESHOLD = 0.1
+LOWEST_USUAL_THRESHOLD = 0.1  # lower, and a label that is hard to learn would be guessed far too often
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,10 @@ class Curve:
 
     def best_f1(self) -> float:
         return float(self.thresholds[self.f1.argmax()])
+
+    def half_best_f1(self, at_most: float) -> float:
+        """Where the best F1 lies for calibrated probabilities. It is far steadier than the curve's top."""
+        return min(max(round(float(self.f1.max()) / 2, 2), LOWEST_USUAL_THRESHOLD), at_most)
 
     def lowest_with(self, precision: float, surely: bool) -> float:
         """The threshold with the most recall at this precision, or else at the highest there is."""
@@ -101,15 +105,12 @@ class LabelledScores:
         return self._fitted(lambda curve: curve.lowest_with(precision, surely=True), reason)
 
     def usual_unless_beaten(self, usual: float | None) -> Decision:
-        """With None, half of the best F1: for calibrated probabilities, that is where the best F1 lies.
-
-        It is far steadier than the top of the curve.
-        """
+        """The `usual` threshold, or with None half of the best F1, unless another is clearly better."""
         reason = "the recipe's"
         if usual is None:
-            half = round(float(self.curve.f1.max()) / 2, 2)
-            usual = min(max(half, LOWEST_USUAL_THRESHOLD), PUBLISHED_THRESHOLD)
-            reason = "half of the best F1" if usual == half else "the usual one"
+            usual = self.curve.half_best_f1(at_most=PUBLISHED_THRESHOLD)
+            is_limit = usual in (LOWEST_USUAL_THRESHOLD, PUBLISHED_THRESHOLD)
+            reason = "the usual one" if is_limit else "half of the best F1"
         kept = self.at(usual, f"{reason}; no other is better beyond noise")
         if kept.flags.all() or not kept.flags.any():
             return self.for_f1(f"{usual} would give every row one answer")

@@ -59,6 +59,8 @@ class Words:
 
     def replaced(self, place: int, new: str) -> str:
         """The text that holds the word at `place`, with `new` for that word."""
-        row, old = np.searchsorted(self.offsets, place, "right") - 1, self.written(place, place + 1)
-        before, after = self.written(self.offsets[row], place), self.written(place + 1, self.offsets[row + 1])
+        row = np.searchsorted(self.offsets, place, "right") - 1
+        old = self.written(place, place + 1)
+        before = self.written(self.offsets[row], place)
+        after = self.written(place + 1, self.offsets[row + 1])
         return before + old.replace(old.strip(), new) + after

@@ -163,10 +163,8 @@ def _label(output: Entry) -> BinaryLabel:
 
 
 def _blend(output: Entry) -> Blend:
-    calibration, gate_calibration = (
-        Calibration(*output["calibration"]),
-        Calibration(*output["gate_calibration"]),
-    )
+    calibration = Calibration(*output["calibration"])
+    gate_calibration = Calibration(*output["gate_calibration"])
     return Blend(output["weights"], calibration, gate_calibration, output["on_logits"])
 
 

@@ -1,8 +1,8 @@
 """The contract between a recipe's members, its gate included, and the rest of the package.
 
-A kind of member is one module here. `linear.py` holds the `Learner` named `Linear` and the `Predictor`
-named `LinearPredictor`; recipes and saved models find both by those names. A module imports its training
-libraries only within `fit`, so that a saved model scores without them.
+A kind of member is one module or package here. `linear.py` holds the `Learner` named `Linear` and the
+`Predictor` named `LinearPredictor`; recipes and saved models find both by those names. A module imports its
+training libraries only within `fit`, so that a saved model scores without them.
 """
 
 import pkgutil
@@ -187,7 +187,7 @@ def kinds() -> list[str]:
 
 
 def kind_of(member: Learner | Predictor) -> str:
-    return type(member).__module__.rpartition(".")[2]
+    return type(member).__module__.removeprefix(f"{__name__}.").partition(".")[0]
 
 
 def classes_of(kind: str) -> tuple[type[Learner], type[Predictor]]:

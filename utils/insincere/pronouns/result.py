@@ -94,9 +94,8 @@ class PronounResult:
         """The entries of `run.json`."""
         ensemble, plan = self.ensemble, self.ensemble.plan
         weights = dict(zip(ensemble.blended, self.blend.weights, strict=True))
-        wanted = [member.name for member in plan.recipe.members] + [STACKER] * bool(
-            plan.recipe.stacker_trials
-        )
+        wanted = [member.name for member in plan.recipe.members]
+        wanted += [STACKER] if plan.recipe.stacker_trials else []
         tables = {"train": plan.data.train, "test": plan.data.test}
         return {
             "task": TASK,

@@ -11,11 +11,10 @@ from insincere.pronouns.result import PronounResult, fit_blend
 from insincere.pronouns.saved import model_contents
 from insincere.pronouns.training import fit_members, fit_stacker, make_plan
 from insincere.report import render_page
-from insincere.runs.folder import RunFolder, write_record
+from insincere.runs.folder import RunFolder, write_record, write_tables
 from insincere.runs.runner import Runner
 from insincere.settings import PronounSettings
 from insincere.storage.model_folder import write_folder
-from insincere.tables.writing import write_csv
 
 REPORT = Path(__file__).with_name("report.html")  # people pass it on, so it holds none of the data's text
 
@@ -58,9 +57,7 @@ def save(result: PronounResult, runner: Runner) -> Path:
     with folder.publishing() as drafts:
         with runner.meter.measuring("results"):
             write_folder(drafts / "model", *model_contents(result.model))
-            for name, columns in result.tables().items():
-                if escaped := write_csv(drafts / name, columns):
-                    say(f"Escaped {escaped:,} cells of {name} that a spreadsheet could run, with ' in front.")
+            write_tables(drafts, result.tables())
             record = result.record
         with runner.meter.measuring("report"):
             costs = runner.meter.record()

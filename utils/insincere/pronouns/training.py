@@ -202,7 +202,8 @@ def _head_tasks(
         fit = partial(train_head, member, features, labels, fold, seed)
         job = Job(digest(key, fold.held_out, seed), HEAD_RESULT, fit, exclusive=True)
         (weights, history), seconds = runner.run(job, name, f"Trained {name}")
-        head, out_of_fold = Head(plan.graphs[member.name], weights), np.full((len(labels), 3), np.nan)
+        head = Head(plan.graphs[member.name], weights)
+        out_of_fold = np.full((len(labels), 3), np.nan)
         out_of_fold[fold.held_out] = head.probabilities(features[fold.held_out])
         return Trained(head, out_of_fold, head.probabilities(*test) if test else NO_ROWS, [history], seconds)
 

@@ -30,7 +30,8 @@ def _summary(record: Record) -> dict[str, str]:
 
 
 def _difference(first: Path, second: Path) -> str:
-    tables, records = [_held_out(first), _held_out(second)], [read_record(first), read_record(second)]
+    tables = [_held_out(first), _held_out(second)]
+    records = [read_record(first), read_record(second)]
     by_text = all("group" in table for table in tables)
     if not by_text:  # format 1 names a row by its id alone, which may be just its place in the table
         sources = {
@@ -41,10 +42,8 @@ def _difference(first: Path, second: Path) -> str:
     labels, theirs = ([name for name in table if name.startswith("label")] for table in tables)
     if set(labels) != set(theirs):
         return "they predict different labels"
-    key, flags = (
-        ["group" if by_text else "qid", *labels],
-        [name.replace("label", "prediction", 1) for name in labels],
-    )
+    key = ["group" if by_text else "qid", *labels]
+    flags = [name.replace("label", "prediction", 1) for name in labels]
     numbered = [table.assign(copy=table.groupby(key, dropna=False).cumcount()) for table in tables]
     rows = numbered[1].merge(numbered[0], on=[*key, "copy"], suffixes=("", " first"))
     if not (rows[labels] == 1).any(axis=None):
@@ -57,10 +56,8 @@ def _difference(first: Path, second: Path) -> str:
 
 def _held_out(folder: Path) -> Any:
     """A run's `validation.csv`, with a column of 1, 0 or NaN for each label, and for its prediction."""
-    table, record = (
-        pd.read_csv(folder / "validation.csv", dtype=str, keep_default_na=False),
-        read_record(folder),
-    )
+    table = pd.read_csv(folder / "validation.csv", dtype=str, keep_default_na=False)
+    record = read_record(folder)
     schema = LabelSchema.parse(record["labels"]) if record["format"] > 1 else LabelSchema()
     flags = {}
     for prefix in "label", "prediction":

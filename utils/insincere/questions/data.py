@@ -33,9 +33,7 @@ class Teacher:
     recipe: str
     vectors: WordVectors | None
     trained_on: TextFilter | None  # a student has learnt from those rows too, at second hand
-    thresholds: (
-        list[float] | None
-    )  # if the validation labels are only its answers, so cannot give better ones
+    thresholds: list[float] | None  # given where only its own answers validate, which cannot beat them
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,11 +62,7 @@ class Data:
     def record(self) -> dict[str, Any]:
         """For `run.json`. A digest is of what was read, so a table saved another way keeps it."""
         record: dict[str, Any] = {role: asdict(origin) for role, origin in self.origins.items()}
-        for role in record.keys() & {
-            "train",
-            "validation",
-            "test",
-        }:  # `train` stands for the later tables too
+        for role in record.keys() & {"train", "validation", "test"}:  # `train` holds the later tables too
             record[role] |= {"rows": len(rows := getattr(self, role)), "digest": _digest(rows)}
         return record
 

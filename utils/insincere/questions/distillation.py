@@ -1,6 +1,6 @@
 """Train a small model, the student, on the probabilities of a large one, the teacher."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -42,11 +42,10 @@ def distil(teacher_folder: Path, settings: Settings, most_variants: int) -> Path
         settings: `input_dir` and `later_tables` are the tables, with labels or without.
         most_variants: How many more texts to make, by changing words, for the teacher to score.
     """
-    recipe, runner = (
-        Recipe.load(settings.recipe),
-        Runner(settings.output_dir, settings.ray, settings.time_budget),
-    )
-    teacher, manifest = load_model(teacher_folder), ModelFolder.open(teacher_folder).path / MANIFEST
+    recipe = Recipe.load(settings.recipe)
+    runner = Runner(settings.output_dir, settings.ray, settings.time_budget)
+    teacher = load_model(teacher_folder)
+    manifest = ModelFolder.open(teacher_folder).path / MANIFEST
     paths = [settings.input_dir, *settings.later_tables]
     if manifest.parent.resolve() == (settings.output_dir / "model").resolve():
         raise InputError(
@@ -56,13 +55,8 @@ def distil(teacher_folder: Path, settings: Settings, most_variants: int) -> Path
         data = _read(teacher, paths, settings)
     RunFolder(settings.output_dir, paths)
     with runner.meter.measuring("teacher"):
-        data = _taught(
-            data,
-            teacher,
-            partial(_outputs, teacher, sha256_of(manifest), runner),
-            most_variants,
-            settings.seed,
-        )
+        outputs_of = partial(_outputs, teacher, sha256_of(manifest), runner)
+        data = _taught(data, teacher, outputs_of, most_variants, settings.seed)
     validation = train(recipe, settings, data, runner)
     decision = choose_threshold(validation, settings.threshold, settings.min_precision)
     return save(Result(settings, validation, decision, fit_on_all_rows(validation.trained, runner)), runner)
@@ -93,7 +87,7 @@ def _read(teacher: Model, paths: Sequence[Path], settings: Settings) -> Data:
 
 
 def _taught(
-    data: Data, teacher: Model, outputs_of: "partial[np.ndarray]", most_variants: int, seed: int
+    data: Data, teacher: Model, outputs_of: Callable[[list[str]], np.ndarray], most_variants: int, seed: int
 ) -> Data:
     """With the teacher's probabilities as targets, more texts, and rows to validate on."""
     rows, schema = data.train, teacher.labels
@@ -114,7 +108,9 @@ def _taught(
     if measures_agreement := not len(validation):
         answered = replace(rows, targets=answers)
         fold = split(answered.strata, answered.groups, HOLDOUT, None)[0]
-        validation, rows, targets = answered.take(fold.held_out), rows.take(fold.train), targets[fold.train]
+        validation = answered.take(fold.held_out)
+        rows = rows.take(fold.train)
+        targets = targets[fold.train]
         say("There are too few labelled rows that the teacher has not seen, so its own answers validate.")
     rows = replace(rows, targets=targets.astype(np.float32))
 
@@ -144,10 +140,7 @@ def _outputs(teacher: Model, key: str, runner: Runner, texts: list[str]) -> np.n
     code, parts = code_key("inference", "learners", "text"), [np.zeros((0, len(teacher.labels)))]
     for start in tracked(range(0, len(texts), CHUNK_ROWS), "teacher"):
         chunk = texts[start : start + CHUNK_ROWS]
+        score = partial(teacher.probabilities, chunk)
         with using(silent, True):
-            parts.append(
-                runner.cache.get_or_compute(
-                    digest(code, key, chunk), np.ndarray, partial(teacher.probabilities, chunk)
-                )
-            )
+            parts.append(runner.cache.get_or_compute(digest(code, key, chunk), np.ndarray, score))
     return teacher.labels.as_outputs(np.vstack(parts)).astype(np.float32)

@@ -121,9 +121,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
             runner = Runner(None, settings.ray, settings.time_budget)
             validation = train(Recipe.load(settings.recipe), settings, data, runner)
             decision = choose_threshold(validation, settings.threshold, settings.min_precision)
-            self.model_ = Result(
-                settings, validation, decision, fit_on_all_rows(validation.trained, runner)
-            ).model
+            final = fit_on_all_rows(validation.trained, runner)
+            self.model_ = Result(settings, validation, decision, final).model
         return self
 
     @property
@@ -177,9 +176,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def _texts(self, X: Any, remembered: Remembered) -> tuple[list[str], str | None]:
         """The texts, and the name of their column if they have one."""
         if hasattr(X, "iloc") and X.ndim == 2:
-            X = X.iloc[
-                :, text_column_of(list(X.columns), TableOptions(text_column=self.text_column), remembered)
-            ]
+            options = TableOptions(text_column=self.text_column)
+            X = X.iloc[:, text_column_of(list(X.columns), options, remembered)]
         elif getattr(X, "ndim", 1) == 2 and X.shape[1] == 1:
             X = X[:, 0]
         if isinstance(X, Mapping) or not hasattr(X, "__iter__"):

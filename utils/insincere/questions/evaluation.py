@@ -95,9 +95,8 @@ class Evaluation:
         assert self.rival
         (rival, old), scored = self.rival, self.scored
         rows = np.flatnonzero(((self.own.flags != old.flags) & scored.known).any(axis=1))
-        rows = rows[
-            np.argsort(-abs(scored.probabilities - rival.probabilities).max(axis=1)[rows], kind="stable")
-        ]
+        moved = abs(scored.probabilities - rival.probabilities).max(axis=1)
+        rows = rows[np.argsort(-moved[rows], kind="stable")]
         sides = {"label": scored.truth == 1, "old": old.flags, "new": self.own.flags}
         columns = {
             "id": [scored.rows.ids[row] for row in rows],
@@ -152,7 +151,8 @@ def evaluate(
                 f"{'This' if one is model else 'The old'} model is too old to tell the rows that it "
                 "trained on; any here make it look too good."
             )
-    left_out, rows = f"{subject} trained on {seen.sum():,} of these {len(rows):,} rows", rows.take(~seen)
+    left_out = f"{subject} trained on {seen.sum():,} of these {len(rows):,} rows"
+    rows = rows.take(~seen)
     if seen.any() and not len(rows):
         raise InputError(f"{left_out}. Evaluate it on new rows.")
     if len(set(rows.strata.tolist())) < 2:
@@ -168,9 +168,8 @@ def evaluate(
         rival = replace(scored, probabilities=against.probabilities(rows.texts)[:, order])
         evaluation = replace(evaluation, rival=(rival, rival.at([against.thresholds[n] for n in order])))
     if loaded.breakdown:
-        parts = np.array([cell.strip() for cell in loaded.breakdown], object)[loaded.dataset.is_labelled][
-            ~seen
-        ]
+        cells = np.array([cell.strip() for cell in loaded.breakdown], object)
+        parts = cells[loaded.dataset.is_labelled][~seen]
         if (count := len(set(parts))) > MOST_PARTS:
             notes.append(f"{quoted(by)} has {count:,} values; only the {MOST_PARTS} commonest are shown.")
         evaluation = replace(evaluation, parts=parts)

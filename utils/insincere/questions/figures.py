@@ -124,11 +124,9 @@ def precision_recall(validation: Validation, decision: Decisions) -> Picture:
 def calibration(validation: Validation) -> Picture:
     """Of all labels together."""
     held_out, known = validation.held_out, validation.held_out.known
-    given, truth, groups = (
-        held_out.probabilities[known],
-        held_out.truth[known],
-        held_out.rows.groups[known.nonzero()[0]],
-    )
+    given = held_out.probabilities[known]
+    truth = held_out.truth[known]
+    groups = held_out.rows.groups[known.nonzero()[0]]
     picture, axes = canvas("Calibration", "probability given", "share positive")
     axes.plot([0, 1], [0, 1], color=GREY, ls=":", label="perfect")
     bins = np.digitize(given, [0.03, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8])

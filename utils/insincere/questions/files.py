@@ -12,6 +12,19 @@ from insincere.tables.writing import Column
 Columns = dict[str, Column]
 
 
+def tables(result: Result, never_held_out: ScoredRows | None) -> dict[str, Columns]:
+    """The columns of each file, by its name."""
+    found = {}
+    if len(result.data.test):
+        test = test_columns(result.final, result.validation.blends, result.decision.thresholds)
+        found = {"probabilities.csv": test, "submission.csv": submission_columns(test, result.data.labels)}
+    if len(result.validation):
+        found["validation.csv"] = held_out_columns(result)
+        if not result.settings.hide_text:
+            found["mistakes.csv"] = mistake_columns(result, never_held_out)
+    return found
+
+
 def test_columns(trained: list[TrainedSplit], blends: list[Blend], thresholds: list[float]) -> Columns:
     """`probabilities.csv`."""
     data, by_fold = trained[0].gated.split.plan.data, [one.test_scores for one in trained]
@@ -45,15 +58,10 @@ def mistake_columns(result: Result, never_held_out: ScoredRows | None) -> Column
     scored, flags = result.validation.held_out, result.decision.flags
     judges = ["model"] * len(scored)
     if rest := never_held_out:
-        flags, judges = (
-            np.vstack([flags, rest.at(result.decision.thresholds).flags]),
-            judges + ["linear"] * len(rest),
-        )
-        rows, probabilities = (
-            scored.rows.concatenate([scored.rows, rest.rows]),
-            (scored.probabilities, rest.probabilities),
-        )
-        scored = ScoredRows(scored.schema, rows, np.vstack(probabilities))
+        flags = np.vstack([flags, rest.at(result.decision.thresholds).flags])
+        judges += ["linear"] * len(rest)
+        rows = scored.rows.concatenate([scored.rows, rest.rows])
+        scored = ScoredRows(scored.schema, rows, np.vstack([scored.probabilities, rest.probabilities]))
     wrong = np.flatnonzero(((flags != scored.truth) & scored.known).any(axis=1))
     doubts = np.nanmax(abs(scored.probabilities - scored.truth)[wrong], axis=1)
     wrong = wrong[np.argsort(-doubts, kind="stable")]

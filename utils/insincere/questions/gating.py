@@ -62,9 +62,8 @@ class GatedSplit:
         every_row, kept, added = self.split.train, np.flatnonzero(self.factors), self.added
         examples, factors = every_row.take(kept), self.factors[kept]
         if added and added.texts:
-            documents = Documents.of(examples.documents.texts + added.texts).cut(
-                self.split.preprocessor.length
-            )
+            texts = examples.documents.texts + added.texts
+            documents = Documents.of(texts).cut(self.split.preprocessor.length)
             sources = np.r_[kept, added.sources]
             examples = Examples(documents, every_row.targets[sources], every_row.weights[sources])
             factors = np.r_[factors * added.weights[kept], added.weights[len(every_row) :]]
@@ -169,7 +168,8 @@ def _fit_whole(learner: Learner, split: Split, runner: Runner) -> Fitted:
 
 
 def fit_without(learner: Learner, split: Split, fold: Fold, runner: Runner) -> Fitted:
-    train, to_score = split.train.take(fold.train), {"train": split.train.documents.take(fold.held_out)}
+    train = split.train.take(fold.train)
+    to_score = {"train": split.train.documents.take(fold.held_out)}
     return fit_and_score(learner, split, train, train.take(fold.train[:0]), to_score, runner, quiet=True)
 
 
@@ -182,10 +182,8 @@ def _gated(learner: Learner, split: Split, fitted: Fitted, train_scores: np.ndar
     def through(windows: Windows, scores: np.ndarray) -> GatedWindows:
         return GatedWindows(windows, scores, gate.passes(scores, windows.documents, split.resources))
 
-    held_out, test = (
-        through(split.held_out, fitted.scores["held_out"]),
-        through(split.test, fitted.scores["test"]),
-    )
+    held_out = through(split.held_out, fitted.scores["held_out"])
+    test = through(split.test, fitted.scores["test"])
     return GatedSplit(split, gate, train_scores, cut, limited_by, held_out, test)
 
 

@@ -96,7 +96,8 @@ def make_plan(recipe: Recipe, settings: Settings, data: Data) -> Plan:
     check_recipe(recipe, settings)
     if threshold := settings.threshold or settings.min_precision:
         data.labels.at_one_threshold(threshold)  # refuses classes
-    folds, terms = make_folds(data, recipe.holdout, settings.folds), read_terms(settings.identity_terms)
+    folds = make_folds(data, recipe.holdout, settings.folds)
+    terms = read_terms(settings.identity_terms)
     recipe, notes = _for_the_language(recipe, data.train.texts)
     origins, stand_ins = find_resources(recipe, settings, data)
     for note in (notes := notes + stand_ins):
@@ -123,7 +124,8 @@ def prepare(plan: Plan, runner: Runner) -> list[Split]:
     with runner.meter.measuring("tokens"):
         # Where nobody has said which label to flag, an empty text has no safe answer.
         preprocessor = Preprocessor(0, None, data.labels.assumed, speller)
-        labelled, test = preprocessor.documents(data.labelled.texts), preprocessor.documents(data.test.texts)
+        labelled = preprocessor.documents(data.labelled.texts)
+        test = preprocessor.documents(data.test.texts)
         lengths = labelled.tokens.lengths[: len(data.train)]
         length = recipe.length or length_limit(lengths)
         window = min(length, window_size(lengths[data.train.labels == 1])) if recipe.windows else None
@@ -193,11 +195,8 @@ def _resources_and_speller(plan: Plan, runner: Runner) -> tuple[Plan, list[Resou
     pretrained = [
         by_fold[0].vectors[name] for name, (_, origin) in plan.origins.items() if origin != "corpus"
     ]
-    return (
-        plan,
-        by_fold,
-        Speller.fit(vocabulary, chain.from_iterable(vectors.words for vectors in pretrained)),
-    )
+    known = chain.from_iterable(vectors.words for vectors in pretrained)
+    return plan, by_fold, Speller.fit(vocabulary, known)
 
 
 def _check_coverage(split: Split) -> None:

@@ -42,7 +42,9 @@ def find_resources(
         For each set of vectors that it wants, the name and the origin of the one that will serve; and
         notes on where the run departs from the recipe.
     """
-    needs, name, notes = [learner.needs for learner in recipe.learners], recipe_name(settings.recipe), []
+    needs = [learner.needs for learner in recipe.learners]
+    name = recipe_name(settings.recipe)
+    notes = []
     if any(one.encoder for one in needs):
         require("encoders", f"The {name} recipe", "torch", "transformers")
     wanted = list(dict.fromkeys(one.vectors for one in needs if one.vectors))
@@ -81,9 +83,8 @@ def load_resources(
         also_wanted: Other words to find vectors for.
     """
     sets, words = dict(origins.values()), [*also_wanted, *list(vocabulary)[: recipe.vocabulary]]
-    reserve = (min(RESERVE * len(sets), MOST_RESERVE) if recipe.reserve is None else recipe.reserve) // max(
-        1, len(sets)
-    )
+    reserve = min(RESERVE * len(sets), MOST_RESERVE) if recipe.reserve is None else recipe.reserve
+    reserve //= max(1, len(sets))
     spellings = cache(partial(sources.spellings, words))
 
     def read(name: str, origin: Origin) -> WordVectors:

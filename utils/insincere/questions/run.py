@@ -24,7 +24,7 @@ from insincere.questions.validation import (
     fit_blend,
     usual_thresholds,
 )
-from insincere.runs.folder import RunFolder, write_record
+from insincere.runs.folder import RunFolder, write_record, write_tables
 from insincere.runs.runner import Runner
 from insincere.settings import Settings
 from insincere.storage.model_folder import write_folder
@@ -104,9 +104,9 @@ def save(result: Result, runner: Runner) -> Path:
     """Write a result's files into the output folder, and return that."""
     from insincere.questions.report import render
 
-    folder, tables = RunFolder(result.settings.output_dir), {}
-    validation, has_mistakes = result.validation, len(result.validation) and not result.settings.hide_text
-    baseline = fit_baseline(validation, runner, bool(has_mistakes and not result.data.teacher))
+    folder = RunFolder(result.settings.output_dir)
+    with_mistakes = not (result.settings.hide_text or result.data.teacher)
+    baseline = fit_baseline(result.validation, runner, with_mistakes)
     if baseline.scores:
         say(f"On those rows, the TF-IDF baseline has an F1 of {baseline.scores['f1']:.3f}.")
     with runner.meter.measuring("checks"):
@@ -117,24 +117,11 @@ def save(result: Result, runner: Runner) -> Path:
     with folder.publishing() as drafts:
         with runner.meter.measuring("results"):
             write_folder(drafts / "model", *model_contents(model))
-            if len(result.data.test):
-                test = files.test_columns(result.final, validation.blends, result.decision.thresholds)
-                tables = {
-                    "probabilities.csv": test,
-                    "submission.csv": files.submission_columns(test, model.labels),
-                }
-            if len(validation):
-                tables["validation.csv"] = files.held_out_columns(result)
-            if has_mistakes:
-                tables["mistakes.csv"] = files.mistake_columns(result, baseline.never_held_out)
-            for name, columns in tables.items():
-                if escaped := write_csv(drafts / name, columns):
-                    say(f"Escaped {escaped:,} cells of {name} that a spreadsheet could run, with ' in front.")
+            write_tables(drafts, files.tables(result, baseline.never_held_out))
             record = result.record | {"checks": checks.record(), "baseline": baseline.scores}
         with runner.meter.measuring("report"):
-            (drafts / "report.html").write_text(
-                render(result, checks, record | runner.meter.record()), "utf-8"
-            )
+            page = render(result, checks, record | runner.meter.record())
+            (drafts / "report.html").write_text(page, "utf-8")
         write_record(drafts, record | runner.meter.record())
     runner.cache.prune()
     if not len(result.data.test) and not result.data.teacher:

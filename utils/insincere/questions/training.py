@@ -74,19 +74,13 @@ def fit_on_all_rows(trained: list[TrainedSplit], runner: Runner) -> list[Trained
     if len(trained) == 1 and len(split.fold.held_out) and plan.recipe.train_on_holdout and not users_own:
         trained = [_resumed(trained[0], runner)]
     with runner.meter.measuring("test"):
-        return [
-            _with_each(
-                one,
-                partial(
-                    scored,
-                    to_score={"test": one.gated.test.hard},
-                    outputs=len(plan.data.labels),
-                    runner=runner,
-                ),
-                runner,
-            )
-            for one in trained
-        ]
+        return [_with_test_scores(one, runner) for one in trained]
+
+
+def _with_test_scores(trained: TrainedSplit, runner: Runner) -> TrainedSplit:
+    outputs = len(trained.gated.split.plan.data.labels)
+    task = partial(scored, to_score={"test": trained.gated.test.hard}, outputs=outputs, runner=runner)
+    return _with_each(trained, task, runner)
 
 
 def _resumed(trained: TrainedSplit, runner: Runner) -> TrainedSplit:

@@ -10,7 +10,7 @@ from insincere.ensemble.blend import Blend, Scores, Weigh, blended, hill_climb
 from insincere.ensemble.metrics import one_of_each
 from insincere.ensemble.scored_rows import Decisions, ScoredRows
 from insincere.ensemble.splits import Fold, cross_fitted, first_rows
-from insincere.ensemble.threshold import PUBLISHED_THRESHOLD, LabelledScores
+from insincere.ensemble.threshold import LabelledScores
 from insincere.errors import InputError
 from insincere.progress import say
 from insincere.questions.preparation import NEEDS_VALIDATION, Plan
@@ -79,7 +79,8 @@ def blend_members(trained: list[TrainedSplit], weigh: Weigh = hill_climb) -> Val
     """As `fit_blend`, whatever the blend is worth."""
     plan, parts = trained[0].gated.split.plan, [one.gated.split.fold.held_out for one in trained]
     order = np.argsort(np.concatenate(parts))
-    rows, folds = np.concatenate(parts)[order], np.repeat(range(len(parts)), list(map(len, parts)))[order]
+    rows = np.concatenate(parts)[order]
+    folds = np.repeat(range(len(parts)), list(map(len, parts)))[order]
     scores = Scores.concatenate([one.held_out_scores for one in trained]).take(order)
     labelled, schema = plan.data.labelled.take(rows), plan.data.labels
 
@@ -134,7 +135,7 @@ def usual_thresholds(validation: Validation) -> Decisions:
     favours_none = data.labels.assumed or data.labels.is_multiclass or held_out.rows.has_shares
     usual = 0.5 if favours_none else validation.plan.recipe.threshold
     if not validation.is_fitted:
-        return held_out.at([usual or PUBLISHED_THRESHOLD] * len(data.labels), "the recipe's")
+        return held_out.at_usual(usual)
     if not np.ptp(held_out.rows.weights):
         return held_out.usual_unless_beaten(usual)
     weighed = held_out.take(held_out.rows.drawn_by_weight()).usual_unless_beaten(usual)

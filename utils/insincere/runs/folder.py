@@ -1,7 +1,7 @@
 """The run folder. New results replace old ones only when whole, and nothing that a user made is lost."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from insincere.runs.cache import folder_lock
 from insincere.runs.provenance import versions
 from insincere.storage.files import atomic_write, install_file, scratch_in, unused_path
 from insincere.storage.model_folder import MANIFEST, install_folder, sha256_of
+from insincere.tables.writing import Column, write_csv
 
 FORMAT = 2
 CACHE, RECORD = ".insincere", "run.json"
@@ -111,6 +112,13 @@ class RunFolder:
         with suppress(OSError, ValueError, KeyError, TypeError):
             return read_record(self.path)["format"] < FORMAT
         return False
+
+
+def write_tables(drafts: Path, tables: Mapping[str, Mapping[str, Column]]) -> None:
+    """Draft a CSV file of each name."""
+    for name, columns in tables.items():
+        if escaped := write_csv(drafts / name, columns):
+            say(f"Escaped {escaped:,} cells of {name} that a spreadsheet could run, with ' in front.")
 
 
 def write_record(drafts: Path, entries: dict[str, Any]) -> None:

@@ -60,8 +60,7 @@ def trusted_hosts(host: str, address: str) -> list[str]:
 
 
 def _warmed_scorer(folder: Path, threshold: float | None) -> Scorer:
-    model = load_model(folder)
-    model = model.at(threshold)
+    model = load_model(folder).at(threshold)
     try:
         return Scorer(model, joins=warm_up(model))  # no answer may depend on other people's requests
     except InputError:

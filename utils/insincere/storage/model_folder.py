@@ -136,9 +136,8 @@ def install_folder(draft: Path, path: Path) -> None:
     new = ModelFolder.open(draft).stored_names()
     for name in *new, MANIFEST:
         (path / name).parent.mkdir(parents=True, exist_ok=True)
-        if not (
-            name in old and (path / name).is_file() and sha256_of(path / name) == sha256_of(draft / name)
-        ):
+        is_there = name in old and (path / name).is_file()
+        if not is_there or sha256_of(path / name) != sha256_of(draft / name):
             install_file(draft / name, path / name)
     for name in set(old) - set(new):
         with suppress(OSError, ValueError):  # Windows keeps a file that a loaded model has mapped

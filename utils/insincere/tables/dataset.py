@@ -94,16 +94,14 @@ class Dataset:
 
     def updated_by(self, later: "Dataset") -> "Dataset":
         """These rows and later ones, whose labels replace those of the same texts here."""
-        targets = np.pad(
-            self.targets, [(0, 0), (0, later.targets.shape[1] - self.targets.shape[1])]
-        )  # new classes
+        new_classes = later.targets.shape[1] - self.targets.shape[1]
+        targets = np.pad(self.targets, [(0, 0), (0, new_classes)])
         order = np.argsort(self.hashes, kind="stable")
         earlier = order[np.minimum(np.searchsorted(self.hashes[order], later.hashes), len(self) - 1)]
         still_holds = np.isnan(later.targets) & (self.hashes[earlier] == later.hashes)[:, None]
         later = replace(later, targets=np.where(still_holds, targets[earlier], later.targets))
-        return self.concatenate(
-            [replace(self, targets=targets).take(~np.isin(self.hashes, later.hashes)), later]
-        )
+        kept = replace(self, targets=targets).take(~np.isin(self.hashes, later.hashes))
+        return self.concatenate([kept, later])
 
     def without_weightless(self) -> Self:
         """A row of weight 0 is as good as absent."""
@@ -116,9 +114,7 @@ class Dataset:
         """
         if not len(self) or not np.ptp(self.weights):
             return np.arange(len(self))
-        order = np.random.default_rng(0).permutation(
-            len(self)
-        )  # or a pattern in the rows could bias the draw
+        order = np.random.default_rng(0).permutation(len(self))  # a pattern in the rows could bias the draw
         ends = np.cumsum(self.weights[order] / self.weights.mean())
         return np.sort(order[np.searchsorted(ends, np.arange(len(self)) + 0.5)])
 

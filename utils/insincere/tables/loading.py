@@ -107,7 +107,8 @@ def read_dataset(
     if labels:
         label_columns = [LabelColumn(table, label, cells[label], numbers) for label in labels]
         schema, targets = read_labels(label_columns, options.positive, schema, to_train)
-    dataset, places = Dataset.of(texts, targets, ids), dict(zip(given, reader.columns.others, strict=True))
+    dataset = Dataset.of(texts, targets, ids)
+    places = dict(zip(given, reader.columns.others, strict=True))
     breakdown = cells[places.pop("breakdown")] if roles.breakdown else None
     for role, position in places.items():
         dataset = _with_role(dataset, role, cells[position], reader, numbers, table.header[position])

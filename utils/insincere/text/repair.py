@@ -114,8 +114,6 @@ class Speller(PicklesFieldsOnly):
     @cached_property
     def _respellers(self) -> dict[float, Respeller]:
         costs = dict.fromkeys(self.words, RARE_WORD_COST) | self.costs
-        dictionary, capitalised = (
-            Dictionary(self.words, costs, self.letter_costs),
-            frozenset(self.capitalised),
-        )
+        dictionary = Dictionary(self.words, costs, self.letter_costs)
+        capitalised = frozenset(self.capitalised)
         return {gain: Respeller(dictionary, capitalised, gain) for gain in (CERTAIN, SUSPECT, DISGUISED)}

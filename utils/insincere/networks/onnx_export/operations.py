@@ -57,7 +57,8 @@ def _flip(graph: Graph, op: Any, x: Value) -> Value:
 def _get_item(graph: Graph, _: Any, x: Value, key: Any) -> Value:
     key = tuple(key) if isinstance(key, tuple | list) else (key,)  # a config holds it as a list
     split = key.index(...) if ... in key else len(key)
-    leading, trailing = [*enumerate(key[:split])], [*enumerate(key[split + 1 :], split + 1 - len(key))]
+    leading = [*enumerate(key[:split])]
+    trailing = [*enumerate(key[split + 1 :], split + 1 - len(key))]
     # Inner axes first, so that dropping one does not renumber those still to come.
     for axis, index in leading[::-1] + trailing:
         if isinstance(index, int):

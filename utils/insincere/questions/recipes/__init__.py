@@ -80,11 +80,9 @@ class Recipe(Schema):
             return recipe
         values = read_recipe(recipe, BUILT_IN, _merged)
         try:
-            shared, gate, members = (
-                values.pop("every_network", {}),
-                values.get("gate"),
-                values.get("members", []),
-            )
+            shared = values.pop("every_network", {})
+            gate = values.get("gate")
+            members = values.get("members", [])
             if not isinstance(shared, Mapping) or not isinstance(members, list | tuple):
                 raise InputError("every_network and each member must be tables.")
             known = set().union(*map(Network.settings_of, ARCHITECTURES.values()))
@@ -130,7 +128,8 @@ def _learner(table: object, every_network: Mapping[str, Any]) -> Learner:
         return table
     if not isinstance(table, Mapping):
         raise InputError("gate and each member must be tables.")
-    settings, bodies = dict(table), [*ARCHITECTURES, *(kind for kind in kinds() if kind != "network")]
+    settings = dict(table)
+    bodies = [*ARCHITECTURES, *(kind for kind in kinds() if kind != "network")]
     if not callable(body := settings.get("body")) and body not in bodies:
         raise InputError(f"a member's body is {quoted(body)}; expected {listed(bodies)}.")
     if not _is_network(settings):
