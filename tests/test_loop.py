@@ -165,6 +165,13 @@ def test_a_student_without_labels_reports_agreement_and_keeps_the_teachers_thres
     assert student.model_.trained_on.holds(TRAIN.text).all(), "evaluate must leave out the teacher's rows"
 
 
+def test_a_timid_student_is_calibrated_to_its_teacher(old, tmp_path):
+    texts = saved(posts(3000, seed=2)[["text"]], tmp_path / "texts.csv")
+    timid = {"members": [{"body": "linear", "vectors": False, "penalty": 30}]}
+    student = insincere.distil(old, texts, tmp_path / "student", variants=0, recipe=timid)
+    assert (student.predict(NEW.text) == insincere.load(old).predict(NEW.text)).mean() > 0.95
+
+
 def test_a_student_is_validated_on_labelled_rows_that_neither_model_trained_on(
     linear_run, competition, tmp_path
 ):

@@ -33,7 +33,8 @@ class Teacher:
     recipe: str
     vectors: WordVectors | None
     trained_on: TextFilter | None  # a student has learnt from those rows too, at second hand
-    thresholds: list[float] | None  # given where only its own answers validate, which cannot beat them
+    thresholds: list[float]
+    validation_outputs: np.ndarray | None  # its probabilities, if the validation labels are only its answers
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +52,7 @@ class Data:
 
     @property
     def measures_agreement(self) -> bool:
-        return bool(self.teacher and self.teacher.thresholds)
+        return bool(self.teacher and self.teacher.validation_outputs is not None)
 
     @cached_property
     def labelled(self) -> Dataset:

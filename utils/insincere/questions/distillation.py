@@ -105,10 +105,11 @@ def _taught(
     targets = np.where(
         np.isnan(rows.targets), outputs, LABEL_SHARE * rows.targets + (1 - LABEL_SHARE) * outputs
     )
-    if measures_agreement := not len(validation):
+    validation_outputs = None
+    if not len(validation):
         answered = replace(rows, targets=answers)
         fold = split(answered.strata, answered.groups, HOLDOUT, None)[0]
-        validation = answered.take(fold.held_out)
+        validation, validation_outputs = answered.take(fold.held_out), outputs[fold.held_out]
         rows = rows.take(fold.train)
         targets = targets[fold.train]
         say("There are too few labelled rows that the teacher has not seen, so its own answers validate.")
@@ -120,12 +121,9 @@ def _taught(
     # A variant counts as a copy of its source: for splits, and for which words are common enough to store.
     variants = replace(rows.take(sources), texts=texts, targets=outputs_of(texts))
     vectors = next(iter(teacher.folds[0].resources.vectors.values()), None)
-    taken_over = Teacher(
-        teacher.recipe, vectors, teacher.trained_on, teacher.thresholds if measures_agreement else None
-    )
-    return replace(
-        data, train=Dataset.concatenate([rows, variants]), validation=validation, teacher=taken_over
-    )
+    taken_over = Teacher(teacher.recipe, vectors, teacher.trained_on, teacher.thresholds, validation_outputs)
+    rows = Dataset.concatenate([rows, variants])
+    return replace(data, train=rows, validation=validation, teacher=taken_over)
 
 
 def _labelled_to_hold_out(rows: Dataset, unseen: np.ndarray) -> np.ndarray:

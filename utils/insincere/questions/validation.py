@@ -29,6 +29,7 @@ class Validation:
     rows: np.ndarray  # among the labelled rows
     folds: np.ndarray
     scores: Scores
+    evidence: Dataset  # the same rows, with the targets that the blends are fitted to
     blends: list[Blend]
     held_out: ScoredRows  # each by a blend that never saw its label
     is_fitted: bool  # if not, the weights are the recipe's
@@ -51,7 +52,7 @@ class Validation:
         blends = [blend.only(members) for blend in self.blends]
         if self.is_fitted:
             blends = [
-                one.calibrated(*_evidence(self.scores, self.held_out.rows, n)) for n, one in enumerate(blends)
+                one.calibrated(*_evidence(self.scores, self.evidence, n)) for n, one in enumerate(blends)
             ]
         return replace(self.held_out, probabilities=blended(blends, [self.scores], self.held_out.schema))
 
@@ -83,24 +84,26 @@ def blend_members(trained: list[TrainedSplit], weigh: Weigh = hill_climb) -> Val
     folds = np.repeat(range(len(parts)), list(map(len, parts)))[order]
     scores = Scores.concatenate([one.held_out_scores for one in trained]).take(order)
     labelled, schema = plan.data.labelled.take(rows), plan.data.labels
+    evidence, teacher = labelled, plan.data.teacher
+    if teacher and teacher.validation_outputs is not None:  # so that the teacher's thresholds suit
+        evidence = replace(labelled, targets=teacher.validation_outputs)
 
     def fit(rows: np.ndarray) -> list[Blend]:
-        own_scores, own_rows = scores.take(rows), labelled.take(rows)
+        own_scores, own_rows = scores.take(rows), evidence.take(rows)
         return [Blend.fit(*_evidence(own_scores, own_rows, output), weigh) for output in range(len(schema))]
 
     def out_of_fold(fold: Fold) -> np.ndarray:
         return blended(fit(fold.train), [scores.take(fold.held_out)], schema)
 
-    if is_fitted := bool(plan.recipe.fit_blend and len(rows) and not plan.data.measures_agreement):
+    if is_fitted := bool(plan.recipe.fit_blend and len(rows)):
         blends = fit(np.arange(len(rows)))
         probabilities = cross_fitted(out_of_fold, labelled.strata, labelled.groups)
     else:
         weights = [member.learner.weight for member in trained[0].members.values()]
         blends = [Blend([weight / sum(weights) for weight in weights])] * len(schema)
         probabilities = blended(blends, [scores], schema)
-    return Validation(
-        trained, rows, folds, scores, blends, ScoredRows(schema, labelled, probabilities), is_fitted
-    )
+    held_out = ScoredRows(schema, labelled, probabilities)
+    return Validation(trained, rows, folds, scores, evidence, blends, held_out, is_fitted)
 
 
 def choose_threshold(
@@ -130,7 +133,7 @@ def choose_threshold(
 def usual_thresholds(validation: Validation) -> Decisions:
     """Those of a run whose user asks for none."""
     data, held_out = validation.plan.data, validation.held_out
-    if data.teacher and data.teacher.thresholds:
+    if data.teacher and data.measures_agreement:
         return held_out.at(data.teacher.thresholds, "the teacher's")
     favours_none = data.labels.assumed or data.labels.is_multiclass or held_out.rows.has_shares
     usual = 0.5 if favours_none else validation.plan.recipe.threshold
