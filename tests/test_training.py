@@ -106,6 +106,16 @@ def test_a_gpus_mixed_precision_trains_both_phases_and_scores_in_full_precision(
     assert alone[0, 0] == pytest.approx(scores[0], abs=1e-6)
 
 
+@pytest.mark.parametrize(("positives", "kept"), [(400, 400), (5000, 1000), (9600, 1600)])
+def test_downsampling_keeps_the_rarer_class_and_the_odds(positives, kept):
+    targets = np.float32(np.arange(10_000)[:, None] < positives)
+    rows = Examples(Documents.of(["a"] * len(targets)), targets, np.ones_like(targets))
+    sample = rows.downsampled(2000)
+    assert (len(sample), sample.targets.sum()) == pytest.approx((2000, kept), rel=0.08)
+    assert sample.prior == pytest.approx(rows.prior, abs=0.1)
+    assert rows.downsampled(10_000) is rows
+
+
 def test_a_loss_that_is_no_number_ends_the_run():
     with pytest.raises(InputError, match="loss is not a number"):
         fitted(SMALL.replace(rate=1e30))

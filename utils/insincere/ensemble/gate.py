@@ -23,6 +23,7 @@ class Gating(Schema):
         most_lost: It drops less rather than lose more than this share of the training positives.
         sample: Whether the members get as many rows as lie above that cut, but drawn: every positive, and
             each other row with a chance that follows its score, and the less its chance the more its weight.
+        most_rows: If `sample`, the gate itself trains on no more, and mostly negatives are left out.
         folds: Above 1, the training rows are scored out of fold.
         at_prediction: Whether it also spares the members easy rows at prediction time.
     """
@@ -30,6 +31,7 @@ class Gating(Schema):
     drop: Share = 0.7
     most_lost: Share = 0.05
     sample: bool = True
+    most_rows: int = Field(default=300_000, ge=100)
     folds: int = Field(default=1, ge=1)
     at_prediction: bool = True
 

@@ -59,6 +59,22 @@ class Examples:
     def take(self, rows: np.ndarray) -> Self:
         return type(self)(self.documents.take(rows), self.targets[rows], self.weights[rows])
 
+    def downsampled(self, most: int) -> Self:
+        """About `most` rows, if there are more: half for either class, or all of one that has fewer.
+
+        The rows that stay weigh more in return, so that probabilities keep their meaning.
+        """
+        if len(self) <= most:
+            return self
+        positive = np.array(self.targets.max(axis=1) >= 0.5, int)
+        sizes = np.bincount(positive, minlength=2)
+        room = np.maximum(most / 2, most - sizes[::-1])
+        chances = np.minimum(room / np.maximum(sizes, 1), 1).astype(np.float32)[positive]
+        rows = np.flatnonzero(np.random.default_rng(0).random(len(self)) < chances)
+        return type(self)(
+            self.documents.take(rows), self.targets[rows], self.weights[rows] / chances[rows, None]
+        )
+
 
 @dataclass(frozen=True)
 class Needs:

@@ -10,7 +10,7 @@ from insincere.ensemble.splits import in_row_order
 from insincere.learners.linear import Linear
 from insincere.progress import OutOfTimeError, deadline, say, using
 from insincere.questions.fitting import Fitted, fit_and_score
-from insincere.questions.gating import GatedSplit, fit_without, inner_folds, ungated
+from insincere.questions.gating import GatedSplit, enough_of, fit_without, inner_folds, ungated
 from insincere.questions.training import TrainedSplit
 from insincere.questions.validation import Validation, blend_members, usual_thresholds
 from insincere.runs.runner import Runner
@@ -43,10 +43,9 @@ def fit_baseline(validation: Validation, runner: Runner, with_mistakes: bool) ->
 
 def _held_out_scores(validation: Validation, runner: Runner) -> dict[str, Any]:
     def fit(gated: GatedSplit) -> Fitted:
-        train, to_score = gated.split.train, {"held_out": gated.split.held_out.documents}
-        return fit_and_score(
-            BASELINE, gated.split, train, train.take(gated.kept[:0]), to_score, runner, quiet=True
-        )
+        split = gated.split
+        train, to_score = enough_of(split.train, split), {"held_out": split.held_out.documents}
+        return fit_and_score(BASELINE, split, train, train.take(gated.kept[:0]), to_score, runner, quiet=True)
 
     gates = [ungated(one.gated.split) for one in validation.trained]
     fits = runner.run_all([(BASELINE.name, partial(fit, gated)) for gated in gates])

@@ -164,11 +164,18 @@ def _fit_whole(learner: Learner, split: Split, runner: Runner) -> Fitted:
     to_score = {"held_out": split.held_out.documents, "test": split.test.documents}
     if split.plan.recipe.gating.folds == 1:
         to_score["train"] = split.train.documents
-    return fit_and_score(learner, split, split.train, split.eval_set(split.fold.held_out), to_score, runner)
+    train, eval_set = enough_of(split.train, split), split.eval_set(split.fold.held_out)
+    return fit_and_score(learner, split, train, eval_set, to_score, runner)
+
+
+def enough_of(rows: Examples, split: Split) -> Examples:
+    """For the gate and the baseline, which on a large table would take as long as a member, for little."""
+    gating = split.plan.recipe.gating
+    return rows.downsampled(gating.most_rows) if gating.sample else rows
 
 
 def fit_without(learner: Learner, split: Split, fold: Fold, runner: Runner) -> Fitted:
-    train = split.train.take(fold.train)
+    train = enough_of(split.train.take(fold.train), split)
     to_score = {"train": split.train.documents.take(fold.held_out)}
     return fit_and_score(learner, split, train, train.take(fold.train[:0]), to_score, runner, quiet=True)
 

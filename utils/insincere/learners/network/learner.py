@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from insincere.runs.cache import Cache
 
 
-REPLAYED = 0.2  # of the old rows, when a network resumes
+REPLAYED = 2  # old rows for each new one, when a network resumes
 RESUMED_RATE = 0.2  # of its first phase's
 LARGEST_GPU_BATCH = 2048  # as published
 FEWEST_GPU_STEPS = 200  # an epoch
@@ -145,7 +145,8 @@ class Network(Learner):
         from insincere.networks import backend
 
         assert isinstance(predictor, NetworkPredictor)
-        rows = np.flatnonzero(is_new | (np.random.default_rng(seed).random(len(train)) < REPLAYED))
+        chance = REPLAYED * is_new.sum() / np.sum(~is_new)
+        rows = np.flatnonzero(is_new | (np.random.default_rng(seed).random(len(train)) < chance))
         phases = [_Phase("network", 2, RESUMED_RATE * self.rate)]
         batch, _, _ = self.phases(len(train), backend.ON_GPU)
         network, start = predictor.network(seed), replace(predictor, history=[])
