@@ -21,7 +21,7 @@ def run(
         Path | None, Option(metavar="FILE", help="Lines of ID,A or ID,B or ID,N that fix training labels.")
     ] = None,
     recipe: Annotated[
-        str, Option(metavar="NAME|FILE", help="frozen, finetuned, best, or a TOML file.")
+        str, Option(metavar="NAME|FILE", help="frozen, attention, finetuned, best, or a TOML file.")
     ] = "frozen",
     encoders: o.Encoders = None,
     seed: o.Seed = 0,

@@ -1,6 +1,8 @@
 """Run jobs, here or on Ray, within a time budget, and cache what each gives."""
 
+import ctypes
 import math
+import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
@@ -62,6 +64,7 @@ class Runner:
         timed = partial(_timed, job.function, job.exclusive)
         result = cluster.run(timed, kind) if self.on_ray else timed()
         self.cache.put(job.key, kind, result)
+        _release_free_memory()
         if name:
             say(f"{done} in {result[1]:.0f} s.")
         return result
@@ -117,6 +120,12 @@ def _timed(function: Callable[[], T], exclusive: bool) -> tuple[T, float]:
         check_time()
         started = time.monotonic()
         return function(), time.monotonic() - started
+
+
+def _release_free_memory() -> None:
+    """glibc keeps what a thread has freed for that thread, and the next job may run on another."""
+    if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "malloc_trim"):
+        libc.malloc_trim(0)
 
 
 def _deadline(minutes: float | None) -> float:

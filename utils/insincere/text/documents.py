@@ -11,6 +11,7 @@ from insincere.text.tokens import Tokens, offsets_of, spans
 from insincere.text.treebank import tokenise
 
 CHUNK_ROWS = 100_000
+KEY_ROWS = 10_000  # digested at a time, since that copies them
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +31,8 @@ class Documents:
     @cached_property
     def key(self) -> str:
         """A digest, for the cache."""
-        return digest(self.texts, self.tokens.words, self.tokens.ids, self.tokens.offsets)
+        parts = (self.texts[start : start + KEY_ROWS] for start in range(0, len(self), KEY_ROWS))
+        return digest(*parts, self.tokens.words, self.tokens.ids, self.tokens.offsets)
 
     @cached_property
     def chunks(self) -> list[Self]:

@@ -14,6 +14,7 @@ from insincere.text.symbols import SYMBOLS
 from insincere.text.tokens import Tokens
 from insincere.vectors.backfill import STEPS, candidates, is_symbol, word_pieces
 
+ROWS_AT_ONCE = 20_000  # are widened to float32, which for a large table would take more than the table
 MOST_PIECES = 2  # a word in more pieces than this has a vector, but little meaning in it
 
 
@@ -67,7 +68,8 @@ class WordVectors(PicklesFieldsOnly):
                 table[place] = self._vectors(found).mean(axis=0, dtype=np.float32) * len(found) ** 0.5
             elif step == "symbol":
                 table[place] = self._mean_symbol
-        table[rows >= 0] = self._vectors(rows[rows >= 0])
+        for places in np.array_split(np.flatnonzero(rows >= 0), 1 + len(rows) // ROWS_AT_ONCE):
+            table[places] = self._vectors(rows[places])
         return table
 
     def backfill(self, token: str) -> tuple[str, str]:
