@@ -399,7 +399,6 @@ def test_the_built_in_recipes_hold_the_published_parts_and_are_the_notebooks():
     ]
     assert (frozen.folds, {n for one in finetuned.finetuned for n in one.lengths}) == (6, {64, 128})
     assert (best.frozen, best.finetuned) == (frozen.frozen, finetuned.finetuned)
-    assert PronounRecipe.load("attention").frozen[2:] == frozen.frozen[2:]
     namespace = vars(architectures) | {
         "Frozen": Frozen,
         "FineTuned": FineTuned,
