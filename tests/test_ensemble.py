@@ -62,8 +62,11 @@ def test_the_usual_threshold_follows_a_low_f1_down_and_gains_by_it():
         threshold = scored(labels, expit(odds)).usual_unless_beaten(None).threshold
         gains.append(np.diff([f1_score(new_labels, expit(new_odds) > one) for one in (0.34, threshold)]))
     assert np.mean(gains) > 0.01
-    odds, labels, _ = world(1000, centre=-1)
-    assert scored(labels, expit(odds)).usual_unless_beaten(None).threshold == 0.34
+
+
+def test_the_usual_threshold_follows_a_high_f1_up():
+    odds, labels, _ = world(500, centre=1)
+    assert 0.4 < scored(labels, expit(odds)).usual_unless_beaten(None).threshold <= 0.5
 
 
 def test_copies_of_rows_do_not_make_noise_look_like_a_better_threshold():

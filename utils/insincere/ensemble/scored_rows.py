@@ -173,7 +173,7 @@ class ScoredRows:
 
     def _for_classes(self) -> Decisions:
         def thresholds(rows: ScoredRows) -> list[float]:
-            return [one.curve.half_best_f1(at_most=0.5) if one.is_telling else 0.5 for one in rows.by_label]
+            return [one.curve.half_best_f1() if one.is_telling else 0.5 for one in rows.by_label]
 
         def flags(fold: Fold) -> np.ndarray:
             return self.schema.flags(self.probabilities[fold.held_out], thresholds(self.take(fold.train)))

@@ -39,9 +39,9 @@ class Curve:
     def best_f1(self) -> float:
         return float(self.thresholds[self.f1.argmax()])
 
-    def half_best_f1(self, at_most: float) -> float:
+    def half_best_f1(self) -> float:
         """Where the best F1 lies for calibrated probabilities. It is far steadier than the curve's top."""
-        return min(max(round(float(self.f1.max()) / 2, 2), LOWEST_USUAL_THRESHOLD), at_most)
+        return max(round(float(self.f1.max()) / 2, 2), LOWEST_USUAL_THRESHOLD)
 
     def lowest_with(self, precision: float, surely: bool) -> float:
         """The threshold with the most recall at this precision, or else at the highest there is."""
@@ -108,9 +108,8 @@ class LabelledScores:
         """The `usual` threshold, or with None half of the best F1, unless another is clearly better."""
         reason = "the recipe's"
         if usual is None:
-            usual = self.curve.half_best_f1(at_most=PUBLISHED_THRESHOLD)
-            is_limit = usual in (LOWEST_USUAL_THRESHOLD, PUBLISHED_THRESHOLD)
-            reason = "the usual one" if is_limit else "half of the best F1"
+            usual = self.curve.half_best_f1()
+            reason = "half of the best F1" if usual > LOWEST_USUAL_THRESHOLD else "the lowest usual one"
         kept = self.at(usual, f"{reason}; no other is better beyond noise")
         if kept.flags.all() or not kept.flags.any():
             return self.for_f1(f"{usual} would give every row one answer")

@@ -36,7 +36,7 @@ class Recipe(Schema):
         train_on_holdout: Whether the members go on to learn from those rows, once they are validated.
         fit_blend: Whether to fit the blend, its calibration and threshold, or use each member's `weight`.
         threshold: The threshold, unless validation shows a better one. With None, half of the best
-            held-out F1, between 0.1 and the published 0.34.
+            held-out F1, and at least 0.1.
         published_parts_only: Whether to refuse stand-ins for missing vectors or a missing tagger.
     """
 
