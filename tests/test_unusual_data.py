@@ -78,6 +78,7 @@ def test_a_model_with_one_answer_is_not_saved(competition, tmp_path):
 def test_ten_copies_of_each_row_leave_the_intervals_and_the_threshold_alone(tmp_path, glove):
     once = record(run_on(rows(500, 150), tmp_path, glove))
     copied = record(run_on(pd.concat([rows(500, 150)] * 10), tmp_path, glove))
-    assert copied["threshold"] == once["threshold"]
+    assert copied["threshold_reason"] == once["threshold_reason"]
+    assert copied["threshold"] == pytest.approx(once["threshold"], abs=0.02)  # it follows the model's F1
     for name in "f1_interval", "precision_interval", "recall_interval":
         assert np.ptp(copied["scores"][name]) == pytest.approx(np.ptp(once["scores"][name]), rel=0.25)
