@@ -32,7 +32,7 @@ def lengths(splits: Sequence[Split]) -> Picture:
     limit = splits[0].preprocessor.length
     counts = np.bincount(np.minimum(splits[0].labelled.tokens.lengths, limit), minlength=limit + 1)
     axes.stairs(counts, np.arange(len(counts) + 1) - 0.5, fill=True, color=BLUE)
-    axes.axvline(limit, color=INK, ls=":", label=f"{limit} at once")
+    axes.axvline(limit, color=INK, ls=":", label=f"the longest read whole: {limit}")
     legend(axes)
     return picture
 
