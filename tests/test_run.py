@@ -12,13 +12,19 @@ from insincere import InputError, Network, Recipe
 from insincere.text import tags
 
 
-def test_on_a_large_table_the_gate_trains_on_a_sample_and_the_members_do_not(competition, tmp_path, capsys):
-    recipe = {"gate": {"body": "linear"}, "gating": {"most_rows": 600}, "members": [{"body": "linear"}]}
+@pytest.mark.parametrize("drawn", [True, False])
+def test_on_a_large_table_only_the_gate_trains_on_a_sample(competition, tmp_path, capsys, drawn):
+    gating = {"most_rows": 600, "sample": drawn}
+    recipe = {"gate": {"body": "linear"}, "gating": gating, "members": [{"body": "linear"}]}
     out = run(competition, tmp_path, recipe, fairness=False)
     rows = dict(re.findall(r"Trained (\w+) on ([\d,]+) rows", capsys.readouterr().err))
     assert int(rows["gate"]) == pytest.approx(600, rel=0.1)
     assert rows["linear"] == "1,233"
     assert record(out)["scores"]["f1"] > 0.7
+
+
+def test_the_published_gate_trains_on_every_row():
+    assert Recipe.load({"extends": "classic"}).gating.most_rows is None
 
 
 def test_a_run_writes_results_that_agree_with_each_other(tiny_run, competition):

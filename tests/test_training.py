@@ -110,10 +110,10 @@ def test_a_gpus_mixed_precision_trains_both_phases_and_scores_in_full_precision(
 def test_downsampling_keeps_the_rarer_class_and_the_odds(positives, kept):
     targets = np.float32(np.arange(10_000)[:, None] < positives)
     rows = Examples(Documents.of(["a"] * len(targets)), targets, np.ones_like(targets))
-    sample = rows.downsampled(2000)
+    sample = rows.take_sample(np.arange(len(rows)), 2000)
     assert (len(sample), sample.targets.sum()) == pytest.approx((2000, kept), rel=0.08)
     assert sample.prior == pytest.approx(rows.prior, abs=0.1)
-    assert rows.downsampled(10_000) is rows
+    assert rows.take_sample(np.arange(2000), 2000).key == rows.take(np.arange(2000)).key
 
 
 def test_a_loss_that_is_no_number_ends_the_run():

@@ -2,9 +2,10 @@
 
 from bisect import bisect
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from insincere.learners import Predictor, Resources
 from insincere.schema import Schema, Share
@@ -13,6 +14,9 @@ from insincere.text.documents import Documents
 OPEN = -1.0  # a cut that every row passes
 FEWEST_KEPT = 2000
 LOWEST_CHANCE = 0.02
+MOST_ROWS = 300_000  # on more, a gate or a baseline would take as long as a member, and gain little
+
+RowCount = Annotated[int, Field(ge=100)]
 
 
 class Gating(Schema):
@@ -23,7 +27,8 @@ class Gating(Schema):
         most_lost: It drops less rather than lose more than this share of the training positives.
         sample: Whether the members get as many rows as lie above that cut, but drawn: every positive, and
             each other row with a chance that follows its score, and the less its chance the more its weight.
-        most_rows: If `sample`, the gate itself trains on no more, and mostly negatives are left out.
+        most_rows: The gate itself trains on a weighted sample of about this many, if there are more. With
+            None (in a recipe file, false) it trains on every row.
         folds: Above 1, the training rows are scored out of fold.
         at_prediction: Whether it also spares the members easy rows at prediction time.
     """
@@ -31,7 +36,7 @@ class Gating(Schema):
     drop: Share = 0.7
     most_lost: Share = 0.05
     sample: bool = True
-    most_rows: int = Field(default=300_000, ge=100)
+    most_rows: Annotated[RowCount | None, BeforeValidator(lambda rows: rows or None)] = MOST_ROWS
     folds: int = Field(default=1, ge=1)
     at_prediction: bool = True
 

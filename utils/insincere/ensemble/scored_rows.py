@@ -81,7 +81,7 @@ class ScoredRows:
 
     def at_usual(self, usual: float | None) -> Decisions:
         """Where the rows can choose no threshold: the recipe's, or else the published one."""
-        return self.at([usual or PUBLISHED_THRESHOLD] * len(self.schema), "the recipe's")
+        return self.at(self._usual(usual), "the recipe's")
 
     def decide(self, threshold: float | None, min_precision: float | None) -> Decisions | None:
         """For each label, the threshold that the user gave, or that for their precision, if either."""
@@ -102,8 +102,7 @@ class ScoredRows:
         """As `LabelledScores` has it, for each label."""
         if self.schema.is_multiclass:
             return self._for_classes()
-        otherwise = self.at_usual(usual).thresholds
-        return self._for_each(lambda scores: scores.usual_unless_beaten(usual), otherwise)
+        return self._for_each(lambda scores: scores.usual_unless_beaten(usual), self._usual(usual))
 
     def qualities(self, flags: np.ndarray) -> list[Quality]:
         return [one.quality(flags[self.known[:, n], n]) for n, one in enumerate(self.by_label)]
@@ -152,6 +151,9 @@ class ScoredRows:
         for name, threshold, quality in zip(self.schema.names, decisions.thresholds, qualities, strict=True):
             lines.append(f"  {quoted(name)} at {threshold:.3g}: {quality}")
         return "\n".join(lines)
+
+    def _usual(self, threshold: float | None) -> list[float]:
+        return [threshold or PUBLISHED_THRESHOLD] * len(self.schema)
 
     def _for_each(
         self, rule: Callable[[LabelledScores], Decision], otherwise: Sequence[float] | None

@@ -8,7 +8,7 @@ training libraries only within `fit`, so that a saved model scores without them.
 import pkgutil
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -59,21 +59,20 @@ class Examples:
     def take(self, rows: np.ndarray) -> Self:
         return type(self)(self.documents.take(rows), self.targets[rows], self.weights[rows])
 
-    def downsampled(self, most: int) -> Self:
-        """About `most` rows, if there are more: half for either class, or all of one that has fewer.
+    def take_sample(self, rows: np.ndarray, most: int | None) -> Self:
+        """As `take`, but of over `most` rows about that many: half for either class, or all of a smaller one.
 
         The rows that stay weigh more in return, so that probabilities keep their meaning.
         """
-        if len(self) <= most:
-            return self
-        positive = np.array(self.targets.max(axis=1) >= 0.5, int)
+        if most is None or len(rows) <= most:
+            return self.take(rows)
+        positive = np.array(self.targets[rows].max(axis=1) >= 0.5, int)
         sizes = np.bincount(positive, minlength=2)
         room = np.maximum(most / 2, most - sizes[::-1])
         chances = np.minimum(room / np.maximum(sizes, 1), 1).astype(np.float32)[positive]
-        rows = np.flatnonzero(np.random.default_rng(0).random(len(self)) < chances)
-        return type(self)(
-            self.documents.take(rows), self.targets[rows], self.weights[rows] / chances[rows, None]
-        )
+        is_drawn = np.random.default_rng(0).random(len(rows)) < chances
+        sample = self.take(rows[is_drawn])
+        return replace(sample, weights=sample.weights / chances[is_drawn, None])
 
 
 @dataclass(frozen=True)

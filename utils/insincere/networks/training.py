@@ -79,7 +79,7 @@ class Trainer:
         tokens: Tokens,
         targets: np.ndarray,
         weights: np.ndarray,
-        tables: Sequence[np.ndarray],
+        tables: Sequence[Tensor],
         epochs: Sequence[Sequence[np.ndarray]],
         rates: Iterator[float],
     ) -> Iterator[float]:

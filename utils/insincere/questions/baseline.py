@@ -4,13 +4,16 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from insincere.ensemble.blend import finished
+from insincere.ensemble.gate import MOST_ROWS
 from insincere.ensemble.scored_rows import ScoredRows
 from insincere.ensemble.splits import in_row_order
 from insincere.learners.linear import Linear
 from insincere.progress import OutOfTimeError, deadline, say, using
 from insincere.questions.fitting import Fitted, fit_and_score
-from insincere.questions.gating import GatedSplit, enough_of, fit_without, inner_folds, ungated
+from insincere.questions.gating import GatedSplit, fit_without, inner_folds, ungated
 from insincere.questions.training import TrainedSplit
 from insincere.questions.validation import Validation, blend_members, usual_thresholds
 from insincere.runs.runner import Runner
@@ -44,7 +47,8 @@ def fit_baseline(validation: Validation, runner: Runner, with_mistakes: bool) ->
 def _held_out_scores(validation: Validation, runner: Runner) -> dict[str, Any]:
     def fit(gated: GatedSplit) -> Fitted:
         split = gated.split
-        train, to_score = enough_of(split.train, split), {"held_out": split.held_out.documents}
+        train = split.train.take_sample(np.arange(len(split.train)), MOST_ROWS)
+        to_score = {"held_out": split.held_out.documents}
         return fit_and_score(BASELINE, split, train, train.take(gated.kept[:0]), to_score, runner, quiet=True)
 
     gates = [ungated(one.gated.split) for one in validation.trained]
@@ -60,7 +64,10 @@ def _out_of_fold(gated: GatedSplit, runner: Runner) -> ScoredRows:
     if not gated.gate or split.plan.recipe.gating.folds == 1:  # else the gate has done it already
         folds = inner_folds(split, FOLDS)
         fits = runner.run_all(
-            [(BASELINE.name, partial(fit_without, BASELINE, split, fold, runner)) for fold in folds]
+            [
+                (BASELINE.name, partial(fit_without, BASELINE, split, fold, MOST_ROWS, runner))
+                for fold in folds
+            ]
         )
         outputs = in_row_order([one.scores["train"] for one in fits], folds)
     data = split.plan.data

@@ -54,6 +54,11 @@ class Data:
     def measures_agreement(self) -> bool:
         return bool(self.teacher and self.teacher.validation_outputs is not None)
 
+    def to_calibrate_on(self, held_out: Dataset) -> Dataset:
+        """These rows. Without labels they get the teacher's probabilities, so that its thresholds suit."""
+        outputs = self.teacher.validation_outputs if self.teacher else None
+        return held_out if outputs is None else replace(held_out, targets=outputs)
+
     @cached_property
     def labelled(self) -> Dataset:
         """The training table's rows, then the validation table's. Folds number these."""

@@ -115,7 +115,9 @@ def gated_splits(splits: Sequence[Split], runner: Runner) -> list[GatedSplit]:
     parts = [inner_folds(split, recipe.gating.folds) for split in splits]
     tasks = [partial(_fit_whole, learner, split, runner) for split in splits]
     for split, folds in zip(splits, parts, strict=True):
-        tasks += [partial(fit_without, learner, split, fold, runner) for fold in folds]
+        tasks += [
+            partial(fit_without, learner, split, fold, recipe.gating.most_rows, runner) for fold in folds
+        ]
     fits = runner.run_all([("gate", task) for task in tasks])
     of_parts = (fitted.scores["train"] for fitted in fits[len(splits) :])
     train_scores = [
@@ -164,18 +166,12 @@ def _fit_whole(learner: Learner, split: Split, runner: Runner) -> Fitted:
     to_score = {"held_out": split.held_out.documents, "test": split.test.documents}
     if split.plan.recipe.gating.folds == 1:
         to_score["train"] = split.train.documents
-    train, eval_set = enough_of(split.train, split), split.eval_set(split.fold.held_out)
-    return fit_and_score(learner, split, train, eval_set, to_score, runner)
+    train = split.train.take_sample(np.arange(len(split.train)), split.plan.recipe.gating.most_rows)
+    return fit_and_score(learner, split, train, split.eval_set(split.fold.held_out), to_score, runner)
 
 
-def enough_of(rows: Examples, split: Split) -> Examples:
-    """For the gate and the baseline, which on a large table would take as long as a member, for little."""
-    gating = split.plan.recipe.gating
-    return rows.downsampled(gating.most_rows) if gating.sample else rows
-
-
-def fit_without(learner: Learner, split: Split, fold: Fold, runner: Runner) -> Fitted:
-    train = enough_of(split.train.take(fold.train), split)
+def fit_without(learner: Learner, split: Split, fold: Fold, most_rows: int | None, runner: Runner) -> Fitted:
+    train = split.train.take_sample(fold.train, most_rows)
     to_score = {"train": split.train.documents.take(fold.held_out)}
     return fit_and_score(learner, split, train, train.take(fold.train[:0]), to_score, runner, quiet=True)
 

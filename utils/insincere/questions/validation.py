@@ -29,7 +29,6 @@ class Validation:
     rows: np.ndarray  # among the labelled rows
     folds: np.ndarray
     scores: Scores
-    evidence: Dataset  # the same rows, with the targets that the blends are fitted to
     blends: list[Blend]
     held_out: ScoredRows  # each by a blend that never saw its label
     is_fitted: bool  # if not, the weights are the recipe's
@@ -51,9 +50,8 @@ class Validation:
         """The held-out rows as some members alone score them, calibrated on all those rows."""
         blends = [blend.only(members) for blend in self.blends]
         if self.is_fitted:
-            blends = [
-                one.calibrated(*_evidence(self.scores, self.evidence, n)) for n, one in enumerate(blends)
-            ]
+            rows = self.plan.data.to_calibrate_on(self.held_out.rows)
+            blends = [one.calibrated(*_evidence(self.scores, rows, n)) for n, one in enumerate(blends)]
         return replace(self.held_out, probabilities=blended(blends, [self.scores], self.held_out.schema))
 
 
@@ -84,9 +82,7 @@ def blend_members(trained: list[TrainedSplit], weigh: Weigh = hill_climb) -> Val
     folds = np.repeat(range(len(parts)), list(map(len, parts)))[order]
     scores = Scores.concatenate([one.held_out_scores for one in trained]).take(order)
     labelled, schema = plan.data.labelled.take(rows), plan.data.labels
-    evidence, teacher = labelled, plan.data.teacher
-    if teacher and teacher.validation_outputs is not None:  # so that the teacher's thresholds suit
-        evidence = replace(labelled, targets=teacher.validation_outputs)
+    evidence = plan.data.to_calibrate_on(labelled)
 
     def fit(rows: np.ndarray) -> list[Blend]:
         own_scores, own_rows = scores.take(rows), evidence.take(rows)
@@ -103,7 +99,7 @@ def blend_members(trained: list[TrainedSplit], weigh: Weigh = hill_climb) -> Val
         blends = [Blend([weight / sum(weights) for weight in weights])] * len(schema)
         probabilities = blended(blends, [scores], schema)
     held_out = ScoredRows(schema, labelled, probabilities)
-    return Validation(trained, rows, folds, scores, evidence, blends, held_out, is_fitted)
+    return Validation(trained, rows, folds, scores, blends, held_out, is_fitted)
 
 
 def choose_threshold(

@@ -58,8 +58,12 @@ class WordVectors(PicklesFieldsOnly):
 
     def lookup(self, tokens: Sequence[str]) -> np.ndarray:
         """Each token's vector, by backfill if need be, else zeros: (tokens, width), float16."""
-        rows = self._exact_rows(tokens)
-        table = np.zeros((len(tokens), self.width), np.float16)
+        return self.embedding_matrix(tokens)[1:]
+
+    def embedding_matrix(self, tokens: Sequence[str]) -> np.ndarray:
+        """As `lookup`, after a row of zeros for padding."""
+        rows, matrix = self._exact_rows(tokens), np.zeros((1 + len(tokens), self.width), np.float16)
+        table = matrix[1:]
         for place in np.flatnonzero(rows < 0).tolist():
             step, found = self._find(tokens[place])
             if len(found) == 1:
@@ -70,7 +74,7 @@ class WordVectors(PicklesFieldsOnly):
                 table[place] = self._mean_symbol
         for places in np.array_split(np.flatnonzero(rows >= 0), 1 + len(rows) // ROWS_AT_ONCE):
             table[places] = self._vectors(rows[places])
-        return table
+        return matrix
 
     def backfill(self, token: str) -> tuple[str, str]:
         """The step of the backfill that finds a token's vector, and the spelling that it finds."""

@@ -172,6 +172,7 @@ class Network(Learner):
         from insincere.networks import backend, training
 
         tokens, table = predictor.embed(train.documents, resources)
+        table = backend.ops.convert_to_tensor(table)  # a copy, so the array is freed
         rng, history = np.random.default_rng(seed), []
         epochs = [training_batches(tokens.lengths, batch, rng) for one in phases for _ in range(one.epochs)]
         progress = tracked(range(sum(map(len, epochs))), "training")  # one bar for all phases

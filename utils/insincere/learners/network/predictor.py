@@ -46,13 +46,12 @@ class NetworkPredictor(Predictor):
 
     def embed(self, documents: Documents, resources: Resources) -> tuple[Tokens, np.ndarray]:
         """The tokens that it reads, and their vectors after one of zeros for padding."""
-        tokens = documents.tokens
-        table = resources.vectors[self.vectors].lookup(tokens.words)
+        tokens, words = documents.tokens, documents.tokens.words
         if self.tagged:
             assert resources.tagger
-            tokens, words = resources.tagger.tag(tokens).paired()
-            table = table[words]  # the pairs of one word start from its vector
-        table, slots = np.vstack([self.changes[:1], table]), self.slots(tokens)
+            tokens, word_of_pair = resources.tagger.tag(tokens).paired()
+            words = [words[word] for word in word_of_pair.tolist()]  # a word's pairs start from its vector
+        table, slots = resources.vectors[self.vectors].embedding_matrix(words), self.slots(tokens)
         table[slots > 0] += self.changes[slots[slots > 0]]
         return tokens, table
 
