@@ -36,7 +36,9 @@ def tiny(encoders):
 def test_an_encoder_is_a_member_like_any_other(competition, encoders, tmp_path):
     own = shutil.copytree(encoders, tmp_path / "encoders")
     arguments = ["run", competition, "--out", tmp_path, "--recipe", TINY_ENCODER, "--encoders", own]
-    assert "Warning" not in cli(*arguments, cwd=tmp_path).stderr
+    log = cli(*arguments, cwd=tmp_path).stderr
+    assert "Warning" not in log
+    assert "Some members (linear) have now learnt from the held-out rows" in log
     assert record(tmp_path)["members"]["encoder"]["average_precision"] > 0.7
 
     shutil.rmtree(own)
@@ -149,7 +151,7 @@ def test_half_precision_learns_and_scores_stay_in_full_precision(tiny, half, mon
     )
 
 
-def test_a_recipe_of_encoders_alone_needs_no_word_vectors(own_input, encoders, tmp_path):
+def test_a_recipe_of_encoders_alone_needs_no_word_vectors(own_input, encoders, tmp_path, capsys):
     for path in own_input.rglob("*.txt"):
         path.write_text("damaged")
     run(
@@ -157,4 +159,5 @@ def test_a_recipe_of_encoders_alone_needs_no_word_vectors(own_input, encoders, t
     )
     assert record(tmp_path)["scores"]["average_precision"] > 0.7
     assert not (tmp_path / "model/vectors").exists()
+    assert "learnt from the held-out rows" not in capsys.readouterr().err  # an encoder does not
     assert_model_gives_the_runs_scores(tmp_path, read(own_input / "test.csv"))

@@ -23,7 +23,7 @@ class TrainedSplit:
 
     gated: GatedSplit
     members: dict[str, Fitted]
-    resumed: bool = False  # whether the members have gone on to learn from the held-out rows
+    resumed: bool = False  # whether any member has gone on to learn from the held-out rows
 
     @property
     def held_out_scores(self) -> Scores:
@@ -95,12 +95,16 @@ def _resumed(trained: TrainedSplit, runner: Runner) -> TrainedSplit:
     )
     try:
         with runner.meter.measuring("hold-out"), using(deadline, runner.deadline):
-            resumed = replace(_with_each(trained, task, runner), resumed=True)
+            resumed = _with_each(trained, task, runner)
     except OutOfTimeError:
         say("Left out the training on the held-out rows: it would not end within the time budget.")
         return trained
-    say("The members have now learnt from the held-out rows too.")
-    return resumed
+    if learnt := [name for name, one in resumed.members.items() if one is not trained.members[name]]:
+        which = (
+            "The members" if len(learnt) == len(trained.members) else f"Some members ({', '.join(learnt)})"
+        )
+        say(f"{which} have now learnt from the held-out rows too.")
+    return replace(resumed, resumed=bool(learnt))
 
 
 def _with_each(trained: TrainedSplit, task: Callable[[Fitted], Fitted], runner: Runner) -> TrainedSplit:
