@@ -122,6 +122,20 @@ def test_a_network_gate_closes_on_easy_rows_in_training_and_at_prediction(compet
     assert_model_gives_the_runs_scores(tmp_path, read(competition / "test.csv"))
 
 
+@pytest.mark.parametrize(("drop", "stops_new_rows"), [(0.4, False), (0.54, True)])
+def test_the_gate_stops_new_rows_only_if_most_rows_are_easy(
+    competition, tmp_path, monkeypatch, drop, stops_new_rows
+):
+    monkeypatch.setattr("insincere.ensemble.gate.FEWEST_KEPT", 100)
+    recipe = {"gate": {"body": "linear"}, "gating": {"drop": drop}, "members": [{"body": "linear"}]}
+    finished = new_run(competition, tmp_path, recipe)
+    finished.save()
+    gated = finished.result().final[0].gated
+    assert record(tmp_path)["gate"]["dropped"] == pytest.approx(drop, abs=0.03)
+    assert [rows.passed.all() for rows in (gated.held_out, gated.test)] == [not stops_new_rows] * 2
+    assert_model_gives_the_runs_scores(tmp_path, read(competition / "test.csv"))
+
+
 def test_folds_judge_every_row_and_a_refit_keeps_their_verdict(competition, tmp_path):
     folded = run(competition, tmp_path / "folds", folds=4)
     refitted = run(competition, tmp_path / "refit", folds=4, refit=True)

@@ -30,7 +30,7 @@ class Gating(Schema):
         most_rows: The gate itself trains on a weighted sample of about this many, if there are more. With
             None (in a recipe file, false) it trains on every row.
         folds: Above 1, the training rows are scored out of fold.
-        at_prediction: Whether it also spares the members easy rows at prediction time.
+        at_prediction: Whether it also spares the members easy rows at prediction time, if most rows are easy.
     """
 
     drop: Share = 0.7
@@ -51,6 +51,11 @@ class Gate:
         """By a row's highest score. A text of mostly unknown words always passes: it is hard to judge."""
         unknown = resources.vectors[self.vectors].mostly_unknown(documents.tokens) if self.vectors else False
         return (scores.max(axis=1) > self.cut) | unknown
+
+
+def prediction_cut(scores: np.ndarray, cut: float, gating: Gating) -> float:
+    """The cut for new rows. Unless most rows are easy, it would lose positives to save little time."""
+    return cut if gating.at_prediction and np.mean(scores <= cut) >= 0.5 else OPEN
 
 
 def keep_chances(scores: np.ndarray, labels: np.ndarray, cut: float, gating: Gating) -> np.ndarray:

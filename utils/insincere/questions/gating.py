@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from insincere.ensemble.gate import OPEN, Gate, choose_cut, keep_chances
+from insincere.ensemble.gate import OPEN, Gate, choose_cut, keep_chances, prediction_cut
 from insincere.ensemble.splits import Fold, in_row_order, k_folds
 from insincere.fairness.augmentation import AddedRows, fairness_rows
 from insincere.inference.preprocessing import GatedWindows, Windows
@@ -179,8 +179,9 @@ def fit_without(learner: Learner, split: Split, fold: Fold, most_rows: int | Non
 def _gated(learner: Learner, split: Split, fitted: Fitted, train_scores: np.ndarray) -> GatedSplit:
     gating = split.plan.recipe.gating
     labels = split.plan.data.labelled.labels[split.fold.train]
-    cut, limited_by = choose_cut(train_scores.max(axis=1), labels, gating)
-    gate = Gate(fitted.predictor, cut if gating.at_prediction else OPEN, learner.needs.vectors)
+    highest = train_scores.max(axis=1)
+    cut, limited_by = choose_cut(highest, labels, gating)
+    gate = Gate(fitted.predictor, prediction_cut(highest, cut, gating), learner.needs.vectors)
 
     def through(windows: Windows, scores: np.ndarray) -> GatedWindows:
         return GatedWindows(windows, scores, gate.passes(scores, windows.documents, split.resources))
