@@ -18,7 +18,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from huggingface_hub import snapshot_download
 from timing import HERE, Cost, cost, insincere
+
+from insincere import Recipe
 
 Timings = Iterator[tuple[str, object]]
 
@@ -55,7 +58,20 @@ def in_python_and_notebooks(recipe: str) -> Timings:
     yield from printed("estimator", cost(HERE / "estimator.py", recipe, QUESTION))
     yield "notebook", papermill("kernel.ipynb", input_dir="input", output_dir="notebook", recipe=recipe)
     yield "compare", insincere("compare", "run", "notebook")
-    yield "bundle, writing", insincere("bundle", "--out", "bundle", "--recipe", recipe, "--no-refit")
+    yield from bundled(recipe)
+
+
+def bundled(recipe: str) -> Timings:
+    """A bundle cannot download, so it is given the encoders that an earlier run fetched."""
+    encoders = Path("encoders").resolve()
+    for learner in Recipe.load(recipe).learners:
+        if name := learner.needs.encoder:
+            link_files(Path(snapshot_download(name, local_files_only=True)), encoders / Path(name).name)
+    options = ["--encoders", encoders] if encoders.exists() else []
+    yield (
+        "bundle, writing",
+        insincere("bundle", "--out", "bundle", "--recipe", recipe, "--no-refit", *options),
+    )
     with chdir("bundle"):
         yield "bundle, running", papermill(Path("kernel.ipynb").resolve())
 
@@ -85,14 +101,16 @@ def lay_out_questions(source: Path, rows: int, kind: str) -> list[str]:
     table["question_text"] += [f" w{word:x}" for word in rng.integers(1 << 19, size=len(table))]
     table = of_kind(table, kind, rng)
     labels = [name for name in table if name.startswith("target")]
-    shutil.copytree(
-        source / "embeddings", "input/embeddings", copy_function=lambda a, b: Path(b).symlink_to(a)
-    )
+    link_files(source / "embeddings", Path("input/embeddings"))
     table[:rows].to_csv("input/train.csv", index=False)
     table[rows:].drop(columns=labels).to_csv("input/test.csv", index=False)
     table[:rows].assign(question_text=table.question_text + " w").to_csv("new.csv", index=False)
     Path("one.csv").write_text(f"question_text\n{QUESTION}\n")
     return labels
+
+
+def link_files(source: Path, target: Path) -> None:
+    shutil.copytree(source, target, copy_function=lambda a, b: Path(b).symlink_to(a), dirs_exist_ok=True)
 
 
 def of_kind(table: pd.DataFrame, kind: str, rng: np.random.Generator) -> pd.DataFrame:
