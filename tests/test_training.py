@@ -1,3 +1,5 @@
+import gc
+import weakref
 from dataclasses import replace
 
 import numpy as np
@@ -143,3 +145,12 @@ def test_the_length_limit_and_the_schedule_follow_the_data():
     assert epochs[0] > epochs[1] == 5 > epochs[2]
     assert learner.replace(batch=2048).phases(500)[:2] == (2048, 5)
     assert [learner.phases(rows, on_gpu=True)[0] for rows in (12_000, 120_000, 5_000_000)] == [128, 512, 2048]
+
+
+@pytest.mark.parametrize(("steps", "is_kept"), [(10, True), (1000, False)])
+def test_a_long_job_frees_the_memory_of_its_tuned_vectors(steps, is_kept):
+    with training.trainer(Network("convolutions", units=(2,)).graph(4), 512, steps) as trainer:
+        changes = weakref.ref(trainer.changes)
+    del trainer
+    gc.collect()
+    assert (changes() is not None) == is_kept

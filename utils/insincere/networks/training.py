@@ -106,6 +106,9 @@ class Trainer:
 @contextmanager
 def trainer(graph: graphs.Graph, slots: int, steps: int) -> Iterator[Trainer]:
     """A trainer of this graph for the caller alone, for a job of this many steps."""
+    if slots and steps >= FEWEST_STEPS_TO_TRACE:  # not kept: with its optimizer it can hold 170 MB
+        yield Trainer(graph, slots, backend.MIXED_PRECISION)
+        return
     with _pool_lock:
         pool = _pool(json.dumps(graph), slots, backend.MIXED_PRECISION)
         chosen = next((one for one in pool if one.in_use.acquire(blocking=False)), None)

@@ -1,6 +1,7 @@
 """Run jobs, here or on Ray, within a time budget, and cache what each gives."""
 
 import ctypes
+import gc
 import math
 import sys
 import time
@@ -22,6 +23,8 @@ from insincere.runs.folder import CACHE
 from insincere.runs.meter import Meter
 
 T = TypeVar("T")
+
+LONG_JOB_SECONDS = 60  # after which a second spent collecting garbage is little
 
 
 @dataclass(frozen=True)
@@ -64,7 +67,7 @@ class Runner:
         timed = partial(_timed, job.function, job.exclusive)
         result = cluster.run(timed, kind) if self.on_ray else timed()
         self.cache.put(job.key, kind, result)
-        _release_free_memory()
+        _release_free_memory(collect=result[1] > LONG_JOB_SECONDS)
         if name:
             say(f"{done} in {result[1]:.0f} s.")
         return result
@@ -122,8 +125,10 @@ def _timed(function: Callable[[], T], exclusive: bool) -> tuple[T, float]:
         return function(), time.monotonic() - started
 
 
-def _release_free_memory() -> None:
+def _release_free_memory(collect: bool) -> None:
     """glibc keeps what a thread has freed for that thread, and the next job may run on another."""
+    if collect:
+        gc.collect()  # a Keras model is a reference cycle
     if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "malloc_trim"):
         libc.malloc_trim(0)
 
