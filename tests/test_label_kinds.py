@@ -128,7 +128,7 @@ def test_python_takes_numbered_classes_and_tables_of_labels():
 
 
 def test_a_network_learns_classes_behind_a_gate():
-    table = posts(4000, rate=0.04)
+    table = posts(5000, rate=0.04)
     members = [insincere.Network("convolutions", units=(8,), epochs=3, rate=0.03, embedding_epochs=0)]
     recipe = insincere.Recipe(gate=insincere.Linear(), members=members)
     model = Classifier(recipe, vectors="corpus").fit(table.text, table.kind)

@@ -49,8 +49,8 @@ def watched(arguments):
     with subprocess.Popen([sys.executable, "-m", "insincere", *arguments, "--ray", HEAD]) as run:
         while run.poll() is None:
             for worker in busy_workers():
-                with suppress(psutil.Error):
-                    nodes.add(worker.ppid())
+                with suppress(psutil.Error, OSError):
+                    nodes.add(os.readlink(f"/proc/{worker.pid}/ns/mnt"))  # a worker's own children share it
                     if not killed and any("libtensorflow" in part.path for part in worker.memory_maps()):
                         worker.kill()
                         killed = True
