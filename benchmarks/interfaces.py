@@ -18,7 +18,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from huggingface_hub import snapshot_download
+from huggingface_hub import hf_hub_download
 from timing import HERE, Cost, cost, insincere
 
 from insincere import Recipe
@@ -66,7 +66,8 @@ def bundled(recipe: str) -> Timings:
     encoders = Path("encoders").resolve()
     for learner in Recipe.load(recipe).learners:
         if name := learner.needs.encoder:
-            link_files(Path(snapshot_download(name, local_files_only=True)), encoders / Path(name).name)
+            config = Path(hf_hub_download(name, "config.json", local_files_only=True))
+            link_files(config.parent, encoders / Path(name).name)
     options = ["--encoders", encoders] if encoders.exists() else []
     yield (
         "bundle, writing",
